@@ -7,12 +7,12 @@ from .exact.route_instance import RouteInstance as RouteInstance
 from .exact.set import solve_set as solve_set
 from .exact.set_instance import SetInstance as SetInstance
 from .experiments.comparison import compare as compare
-from .files.graphs import read_graph as read_graph
+from .files.graphs.opening import read_graph as read_graph
 from .files.logs import read_log as read_log
 from .files.observations import read_observations as read_observations
+from .graphs.plot import plot_routes as plot_routes
 from .routes.estimator import PathGrid as PathGrid
 from .routes.evaluation import evaluate_routes as evaluate_routes
-from .routes.plot import plot_routes as plot_routes
 from .sets.estimator import SetSelect as SetSelect
 from .sets.evaluation import evaluate_sets as evaluate_sets
 from .storage.archive import load as load

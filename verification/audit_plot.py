@@ -7,7 +7,7 @@ from fractions import Fraction
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ssplib.routes.plot import LONGEST_LABEL, ROUTE_COLOUR, STATIC_COLOUR
+from ssplib.graphs.plot import LONGEST_LABEL, ROUTE_COLOUR, STATIC_COLOUR
 
 from .auditing import Audit, part_name
 

@@ -63,7 +63,7 @@ def compare(
     from ..experiments import comparison
     from ..experiments.problems import read_problem
     from ..experiments.results import REPORT_FORMATS
-    from ..files.graphs import read_graph
+    from ..files.graphs.opening import read_graph
     from ..files.outputs import output_format
     from ..oracle_names import forecaster_named
 
@@ -138,7 +138,7 @@ def _generate(
     seed: int,
 ) -> Any:
     from ..experiments import generators
-    from ..files.graphs import find_node, find_weight
+    from ..files.graphs.opening import find_node, find_weight
 
     if name not in GENERATED:
         raise InputError(f"--generate takes one of {listing(GENERATED)}; got {name!r}")

@@ -49,7 +49,7 @@ def fit(
 ) -> None:
     """Learn a routing policy, and save it."""
     from ..experiments.runner import cluster
-    from ..files.graphs import find_node, read_graph
+    from ..files.graphs.opening import find_node, read_graph
     from ..files.observations import read_observations
     from ..oracle_names import forecaster_named, oracle_named
     from ..storage.atomic import check_output
@@ -189,7 +189,7 @@ def print_evaluation(result: Any) -> None:
 
 
 def _ends(router: Any, source: str | None, target: str | None) -> tuple[Any, Any]:
-    from ..files.graphs import find_node
+    from ..files.graphs.opening import find_node
 
     if target is None and len(router.policies_) > 1:
         raise InputError(
@@ -200,7 +200,7 @@ def _ends(router: Any, source: str | None, target: str | None) -> tuple[Any, Any
 
 
 def _draw(path: Path, graph: Any, *routes: Any) -> None:
-    from ..routes.plot import plot_routes
+    from ..graphs.plot import plot_routes
     from ..storage.atomic import atomic_write
 
     with atomic_write(path) as file:

@@ -92,8 +92,8 @@ def predict(
     as_json: options.AsJson = False,
 ) -> None:
     """Pick a set for each row of a table, best action first."""
-    from ..files.names import label
     from ..files.outputs import TABLE_FORMATS, output_format, write_csv, write_json
+    from ..names import label
     from .models import load_model
 
     suffix = output and output_format(output, TABLE_FORMATS, [model, table])

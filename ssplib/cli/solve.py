@@ -28,7 +28,7 @@ def solve(
             raise InputError(f"{file} is an instance, which names its own source, target and costs")
         return _solve_instance(file, output, as_json)
 
-    from ..files.graphs import find_node, find_weight, read_graph
+    from ..files.graphs.opening import find_node, find_weight, read_graph
     from ..files.outputs import ROUTE_FORMATS, output_format, route_text, write_routes
 
     if output:

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from oracles.arrays import Floats
 
-from ..routes.plot import INK, ROUTE_COLOUR, STATIC_COLOUR
+from ..graphs.plot import INK, ROUTE_COLOUR, STATIC_COLOUR
 from .results import Comparison, brief
 from .trials import UNHINTED
 

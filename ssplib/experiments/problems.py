@@ -120,7 +120,7 @@ def read_problem(
     **how: Any,
 ) -> RouteProblem | SetProblem:
     """A file or frame as a problem. `how` goes to `read_observations`, or with a size to `read_log`."""
-    from ..files.graphs import find_node
+    from ..files.graphs.opening import find_node
     from ..files.logs import read_log
     from ..files.observations import read_observations
 

@@ -106,7 +106,7 @@ class RouteJob:
         return text
 
     def draw(self, decisions: Sequence[Any], baseline: Sequence[Any]) -> Any:
-        from ..routes.plot import plot_routes
+        from ..graphs.plot import plot_routes
 
         figure = plot_routes(self.test.graph, self._routes(decisions), self._routes(baseline))
         figure.set_size_inches(5.6, 5)

@@ -12,10 +12,10 @@ from oracles.arrays import Floats
 
 from ..errors import InputError
 from ..limits import MAX_ACTIONS, MAX_DENSE_CELLS, check_limit
-from .columns import ColumnReader
-from .groups import Groups
-from .names import Names
-from .tables import read_table
+from ..names import Names
+from .tables.columns import ColumnReader
+from .tables.groups import Groups
+from .tables.opening import read_table
 
 ACTIONS = ("action_id", "item", "item_id", "arm", "product", "product_id", "sku", "article", "article_id")
 MOST_LEVELS = 100

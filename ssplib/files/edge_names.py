@@ -7,7 +7,7 @@ import networkx as nx
 
 from ..errors import InputError, listing
 from ..graphs.network import Network, edge_name
-from .names import Names, label
+from ..names import Names, label
 
 EdgeText = tuple[str, ...]  # tail, head and perhaps a key
 

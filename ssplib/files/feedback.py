@@ -10,10 +10,10 @@ import polars as pl
 from oracles.arrays import Floats, Ints
 
 from ..limits import MAX_DENSE_CELLS, check_limit
-from .columns import ColumnReader
-from .groups import Groups
 from .leaks import OUTCOME, ignore_click_outcomes
 from .set_table import SetTable
+from .tables.columns import ColumnReader
+from .tables.groups import Groups
 
 REWARDS = ("click", "clicked", "clicks", "is_click", "conversion", "converted", "purchased", "revenue")
 TOTALS = ("total_reward", "set_reward", "slate_reward")

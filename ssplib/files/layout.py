@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .dates import DateStyle
+from .tables.dates import DateStyle
 
 CONTEXT_KINDS = ("number", "category", "date", "time of day")
 

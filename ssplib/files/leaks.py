@@ -7,9 +7,9 @@ import polars as pl
 
 from oracles.arrays import Floats, Ints, Mask
 
-from .columns import ColumnReader
-from .groups import Groups
-from .numbers import MISSING_NUMBER, as_text, filled_text
+from .tables.columns import ColumnReader
+from .tables.groups import Groups
+from .tables.numbers import MISSING_NUMBER, as_text, filled_text
 
 OUTCOME = "an outcome, not known before the choice"
 MEASURED_ON_A_TRIP = re.compile(

@@ -15,17 +15,17 @@ from oracles.arrays import Floats, Ints
 
 from ..errors import InputError, listing
 from ..limits import MAX_DENSE_CELLS, check_limit
+from ..names import label
 from .catalogue import ACTIONS, Catalogue, read_action_features
-from .columns import ColumnReader, context_frame
 from .feedback import with_feedback
-from .groups import Groups
-from .kinds import UNTIDY, categories
 from .layout import CONTEXT_KINDS, Layout
-from .lists import read_lists, renumbered
-from .names import label
-from .numbers import MISSING, as_text, filled_text
 from .set_table import SetTable
-from .tables import is_path, read_table
+from .tables.columns import ColumnReader, context_frame
+from .tables.groups import Groups
+from .tables.kinds import UNTIDY, categories
+from .tables.lists import read_lists, renumbered
+from .tables.numbers import MISSING, as_text, filled_text
+from .tables.opening import is_path, read_table
 from .vowpal_wabbit import is_vowpal_wabbit, read_vowpal_wabbit
 
 IMPRESSIONS = ("impression_id", "request_id", "slate_id", "decision_id")

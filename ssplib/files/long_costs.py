@@ -10,15 +10,15 @@ import polars as pl
 
 from oracles.arrays import Floats
 
-from .columns import ColumnReader
-from .dates import utc_offsets
-from .edge_lists import edge_ends, node_places
+from ..names import loosely
 from .edge_names import EdgeFinder, graph_of
-from .groups import Groups
+from .graphs.edge_lists import edge_ends, node_places
 from .leaks import ignore_trip_outcomes
-from .names import loosely
-from .numbers import as_text
 from .route_table import CLOSED, RouteTable, naming, read_costs, read_flags, route_context, unobserved
+from .tables.columns import ColumnReader
+from .tables.dates import utc_offsets
+from .tables.groups import Groups
+from .tables.numbers import as_text
 
 TIMES = (
     "time",

@@ -7,12 +7,12 @@ from typing import Any
 
 import networkx as nx
 
-from .columns import ColumnReader
-from .edge_lists import HEADS, TAILS
+from .graphs.edge_lists import HEADS, TAILS
 from .layout import CONTEXT_KINDS, Layout
 from .long_costs import read_long
 from .route_table import CLOSED, RouteTable
-from .tables import read_table
+from .tables.columns import ColumnReader
+from .tables.opening import read_table
 from .wide_costs import read_wide
 
 

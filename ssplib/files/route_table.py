@@ -14,9 +14,9 @@ from oracles.arrays import Floats, Mask
 
 from ..errors import InputError, listing
 from ..limits import MAX_DENSE_CELLS, check_limit
-from .columns import ColumnReader, context_frame
+from ..names import Names
 from .layout import Layout
-from .names import Names
+from .tables.columns import ColumnReader, context_frame
 
 CLOSED = ("closed_edges", "closed_roads", "closures", "is_closed")
 

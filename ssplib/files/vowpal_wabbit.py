@@ -21,7 +21,7 @@ from ..storage.atomic import FilePath
 from .contents import extension, read_lines
 from .layout import Layout
 from .set_table import SetTable
-from .tables import BINARY_EXTENSIONS
+from .tables.opening import BINARY_EXTENSIONS
 
 Features = dict[str, float]
 MOST_ACTION_FEATURES = 200

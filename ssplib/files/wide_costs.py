@@ -8,12 +8,12 @@ import numpy as np
 from oracles.arrays import Ints, Mask
 
 from ..errors import InputError
-from .columns import ColumnReader
+from ..names import loosely
 from .edge_names import EdgeFinder, EdgeText, graph_of, split_edge
-from .groups import Groups
-from .lists import read_lists, renumbered
-from .names import loosely
 from .route_table import CLOSED, RouteTable, naming, read_costs, read_flags, route_context, unobserved
+from .tables.columns import ColumnReader
+from .tables.groups import Groups
+from .tables.lists import read_lists, renumbered
 
 
 def read_wide(reader: ColumnReader, graph: nx.Graph | None, edge_columns: list[str]) -> RouteTable:

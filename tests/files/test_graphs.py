@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ssplib import InputError, read_graph, solve_path
-from ssplib.files.graphs import find_node
+from ssplib.files.graphs.opening import find_node
 
 EDGES = [(1, 2, 9), (1, 3, 25), (2, 3, 10)]
 GRAPH = nx.DiGraph((tail, head, {"weight": weight}) for tail, head, weight in EDGES)

@@ -7,8 +7,8 @@ import pytest
 from scipy.signal import lfilter
 
 from ssplib import InputError, PathGrid, evaluate_routes
+from ssplib.graphs.plot import plot_routes
 from ssplib.intervals import mean_interval
-from ssplib.routes.plot import plot_routes
 
 GRAPH = nx.DiGraph([("s", "t"), ("s", "a"), ("a", "t")])
 RAIN = np.tile([0.0, 0, 0, 1], 50)[:, None]

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..storage.atomic import FilePath
-from .contents import count_byte, count_lines, decode, read_bytes
-from .names import loosely
+from ...errors import InputError
+from ...names import loosely
+from ...storage.atomic import FilePath
+from ..contents import count_byte, count_lines, decode, read_bytes
 from .table import HEADER_SEARCH_ROWS, Table, blank_rows, check_size, find_header
 
 SEPARATORS = "\t;,|"

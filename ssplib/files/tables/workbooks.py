@@ -9,9 +9,9 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from ..errors import InputError, LimitError
-from ..storage.atomic import FilePath
-from .contents import check_unpacked, read_bytes
+from ...errors import InputError, LimitError
+from ...storage.atomic import FilePath
+from ..contents import check_unpacked, read_bytes
 from .table import HEADER_SEARCH_ROWS, Table, blank_rows, check_size, find_header
 
 MAX_EMPTY_CELLS = 20_000_000

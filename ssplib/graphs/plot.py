@@ -19,7 +19,7 @@ from scipy.sparse.csgraph import dijkstra
 from oracles.arrays import Floats
 
 from ..errors import InputError
-from ..graphs.routes import Routes
+from .routes import Routes
 
 NodeLists: TypeAlias = Sequence[Sequence[Hashable] | None]
 Places: TypeAlias = dict[Hashable, Floats]

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import networkx as nx
 
-from ..errors import InputError
-from ..limits import MAX_EDGES, MAX_NODES, check_limit
-from ..storage.atomic import FilePath
-from .columns import ColumnReader
-from .contents import read_lines
-from .delimited import Record, table_of_records
+from ...errors import InputError
+from ...limits import MAX_EDGES, MAX_NODES, check_limit
+from ...storage.atomic import FilePath
+from ..contents import read_lines
+from ..tables.columns import ColumnReader
+from ..tables.delimited import Record, table_of_records
 from .edge_lists import MAX_LINES, graph_of_table
 
 # The format fixes the order of a link's fields, and files spell their names in many ways.

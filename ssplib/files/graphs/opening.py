@@ -9,15 +9,15 @@ from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 
-from ..errors import InputError, listing
-from ..limits import MAX_EDGES, MAX_NODES, check_limit
-from ..storage.atomic import FilePath
-from ..storage.json_text import parse_json
-from .contents import extension, read_bytes
+from ...errors import InputError, listing
+from ...limits import MAX_EDGES, MAX_NODES, check_limit
+from ...names import Names, label
+from ...storage.atomic import FilePath
+from ...storage.json_text import parse_json
+from ..contents import extension, read_bytes
+from ..tables.opening import is_path, read_table
 from .edge_lists import graph_of_table, read_edge_table
-from .names import Names, label
 from .road_networks import read_dimacs, read_tntp
-from .tables import is_path, read_table
 
 # NetworkX's readers pass on whatever a malformed document makes Python raise.
 MALFORMED = (nx.NetworkXError, ParseError, LookupError, TypeError, ValueError, AttributeError, RecursionError)

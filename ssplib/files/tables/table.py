@@ -12,9 +12,9 @@ import polars as pl
 
 from oracles.arrays import Ints
 
-from ..errors import InputError
-from ..limits import MAX_COLUMNS, MAX_DENSE_CELLS, MAX_ROWS, check_limit
-from .names import tidy
+from ...errors import InputError
+from ...limits import MAX_COLUMNS, MAX_DENSE_CELLS, MAX_ROWS, check_limit
+from ...names import tidy
 
 HEADER_SEARCH_ROWS = 60
 Row = Sequence[str | None]

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..storage.atomic import FilePath
-from .contents import check_unpacked, extension, read_bytes
+from ...errors import InputError
+from ...storage.atomic import FilePath
+from ..contents import check_unpacked, extension, read_bytes
 from .delimited import read_delimited
 from .table import Table, check_size
 

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
+from ...names import label, tidy
 from .dates import clock_hours, looks_like_dates, numbered_dates
-from .names import label, tidy
 from .numbers import MISSING, MISSING_NUMBER, NumberReader, as_text, filled_text, parse, plain_numbers
 
 NAMELESS = re.compile(r"column \d+|unnamed: ?[\d.]+|\.\.\.\d+|__index_level_0__")

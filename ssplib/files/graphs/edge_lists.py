@@ -8,16 +8,16 @@ import numpy as np
 
 from oracles.arrays import Ints
 
-from ..errors import InputError
-from ..limits import MAX_EDGES, MAX_NODES, check_limit
-from ..storage.atomic import FilePath
-from .columns import ColumnReader
-from .contents import extension, read_lines
-from .delimited import table_of_records
-from .names import loosely
-from .numbers import as_text
-from .table import Table
-from .tables import BINARY_EXTENSIONS, read_table
+from ...errors import InputError
+from ...limits import MAX_EDGES, MAX_NODES, check_limit
+from ...names import loosely
+from ...storage.atomic import FilePath
+from ..contents import extension, read_lines
+from ..tables.columns import ColumnReader
+from ..tables.delimited import table_of_records
+from ..tables.numbers import as_text
+from ..tables.opening import BINARY_EXTENSIONS, read_table
+from ..tables.table import Table
 
 TAILS = (
     "tail",

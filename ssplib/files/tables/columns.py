@@ -10,13 +10,13 @@ import polars as pl
 
 from oracles.arrays import Floats, Ints
 
-from ..errors import InputError, listing
+from ...errors import InputError, listing
+from ...names import Names, label, loosely
+from ..layout import CONTEXT_KINDS, Layout
 from .dates import DateStyle, clock_hours, looks_like_dates, numbered_dates, read_dates
 from .groups import Groups
 from .kinds import USELESS, categories, judge
-from .layout import CONTEXT_KINDS, Layout
 from .lists import codes
-from .names import Names, label, loosely
 from .numbers import MISSING_NUMBER, NumberReader, as_text, filled_text
 from .table import Table
 

@@ -1,0 +1,1 @@
+"""Tables: from bytes or frames to cells, and from cells to typed columns."""
