@@ -28,15 +28,17 @@ SUITES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
+    parser.add_argument(
+        "suites", nargs="*", help=f"any of {', '.join(SUITES)}, or module:function; all by default"
+    )
     parser.add_argument("--data", type=Path, help="the folder of public data sets")
     parser.add_argument("--output", type=Path, default=Path("benchmark-results"))
     options = parser.parse_args()
-    if unknown := set(options.suites) - set(SUITES):
+    if unknown := {name for name in options.suites if ":" not in name} - set(SUITES):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
     options.output.mkdir(parents=True, exist_ok=True)
     for name in options.suites or SUITES:
-        place, needs_data = SUITES[name]
+        place, needs_data = SUITES.get(name, (name, False))
         if needs_data and options.data is None:
             print(f"Skipping {name}: it needs --data.", file=sys.stderr)
             continue
