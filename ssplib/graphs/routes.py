@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oracles.arrays import Floats, Ints, Mask
 
@@ -16,55 +18,84 @@ from .network import Edge, Network
 
 @dataclass(frozen=True)
 class Routes:
-    """Row i's route leaves `source` by `arcs[starts[i]:starts[i + 1]]`, if `found[i]`."""
+    """Row i's route leaves `sources[i]` by `arcs[starts[i]:starts[i + 1]]`, if `found[i]`."""
 
     network: Network
-    source: int
+    sources: Ints
     arcs: Ints
     starts: Ints
     found: Mask
 
     @classmethod
-    def from_lists(cls, network: Network, source: int, routes: Sequence[Sequence[int] | None]) -> Routes:
-        """Collect lists of arcs, with None for a row that has no route."""
+    def from_lists(
+        cls, network: Network, sources: ArrayLike, routes: Sequence[Sequence[int] | None]
+    ) -> Routes:
+        """Collect lists of arcs, with None for a row that has no route. One source may serve all rows."""
         arcs = np.fromiter(chain.from_iterable(route or () for route in routes), dtype=np.int64)
         starts = np.cumsum([0, *(len(route or ()) for route in routes)])
-        return cls(network, source, arcs, starts, np.array([route is not None for route in routes], bool))
+        found = np.array([route is not None for route in routes], bool)
+        return cls(network, np.full(len(routes), sources, np.int64), arcs, starts, found)
 
     @classmethod
     def join(cls, parts: Sequence[Routes]) -> Routes:
         """Put batches of rows end to end."""
         if len(parts) == 1:
             return parts[0]
-        lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
-        arcs, found = np.concatenate([p.arcs for p in parts]), np.concatenate([p.found for p in parts])
-        return cls(parts[0].network, parts[0].source, arcs, np.cumsum(lengths), found)
+        columns = zip(*((part.sources, part.arcs, part.lengths, part.found) for part in parts), strict=True)
+        sources, arcs, lengths, found = map(np.concatenate, columns)
+        return cls(parts[0].network, sources, arcs, np.append(0, np.cumsum(lengths)), found)
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    @property
+    def lengths(self) -> Ints:
+        """How many arcs each route has."""
+        return np.diff(self.starts)
+
+    @property
+    def arc_rows(self) -> Ints:
+        """The row of each of `arcs`."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def arc_edges(self) -> Ints:
+        """The edge of each of `arcs`."""
+        return self.network.arc_edges[self.arcs]
+
+    def take(self, rows: Ints | Mask | slice) -> Routes:
+        """Some rows, in the order given."""
+        lengths = self.lengths[rows]
+        starts = np.append(0, np.cumsum(lengths))
+        steps = np.arange(starts[-1]) + np.repeat(self.starts[:-1][rows] - starts[:-1], lengths)
+        return Routes(self.network, self.sources[rows], self.arcs[steps], starts, self.found[rows])
 
     def nodes(self) -> list[list[Any] | None]:
         """Each route as a list of nodes, or None."""
-        labels = self.network.nodes
-        return self._split(
-            [labels[head] for head in self.network.heads[self.arcs].tolist()], [labels[self.source]]
-        )
+        vertices = np.insert(self.network.heads[self.arcs], self.starts[:-1], self.sources)
+        return self._split(_labels(self.network), vertices, self.starts + np.arange(len(self) + 1))
 
     def edges(self) -> list[list[Edge] | None]:
         """Each route as a list of edges in the direction of travel, or None."""
-        labels = {arc: self.network.oriented_edge(arc) for arc in np.unique(self.arcs).tolist()}
-        return self._split([labels[arc] for arc in self.arcs.tolist()], [])
+        used, numbers = np.unique(self.arcs, return_inverse=True)
+        labels = np.fromiter(map(self.network.oriented_edge, used.tolist()), object, len(used))
+        return self._split(labels, numbers, self.starts)
 
     def costs(self, edge_costs: Floats) -> Floats:
-        """Each route's total under its row of `edge_costs` (rows x edges), and NaN where there is none."""
-        rows = np.repeat(np.arange(len(self.found)), np.diff(self.starts))
-        totals = np.bincount(rows, edge_costs[rows, self.network.arc_edges[self.arcs]], len(self.found))
+        """Each route's total under `edge_costs` (rows x edges, or 1 x edges), and NaN where there is none."""
+        rows = self.arc_rows
+        totals = np.bincount(rows, edge_costs[rows if len(edge_costs) != 1 else 0, self.arc_edges], len(self))
         return np.where(self.found, totals, np.nan)
 
     def usage(self) -> Ints:
         """How many times each edge is used."""
-        return np.bincount(self.network.arc_edges[self.arcs], minlength=len(self.network.edges))
+        return np.bincount(self.arc_edges, minlength=len(self.network.edges))
 
-    def _split(self, items: list[Any], prefix: list[Any]) -> list[list[Any] | None]:
-        starts = self.starts.tolist()
-        return [
-            prefix + items[starts[row] : starts[row + 1]] if found else None
-            for row, found in enumerate(self.found.tolist())
-        ]
+    def _split(self, labels: Any, numbers: Ints, starts: Ints) -> list[list[Any] | None]:
+        spans = zip(pairwise(starts.tolist()), self.found.tolist(), strict=True)
+        return [labels[numbers[start:stop]].tolist() if found else None for (start, stop), found in spans]
+
+
+@lru_cache(maxsize=8)
+def _labels(network: Network) -> Any:
+    return np.fromiter(network.nodes, object, len(network.nodes))

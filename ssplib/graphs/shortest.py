@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import networkx as nx
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oracles.arrays import Floats, Ints
 
@@ -16,11 +18,29 @@ from .routes import Routes
 MAX_CYCLE_REPAIRS = 30
 
 
-def shortest_routes(network: Network, costs: Floats, source: int, target: int) -> Routes:
-    """The cheapest simple route under each row of `costs` (rows x edges; infinity is closed).
+def shortest_routes(network: Network, costs: Floats, sources: ArrayLike, targets: ArrayLike) -> Routes:
+    """The cheapest simple route of each row. One row of `costs`, one source or one target may serve all.
 
-    In a row with a negative cycle that problem is NP-hard, so the row goes through `flatten_cycles`.
+    `costs` is rows x edges, and infinity is closed. In a row with a negative cycle the problem is NP-hard,
+    so the row goes through `flatten_cycles`.
     """
+    if np.ndim(sources) == np.ndim(targets) == 0:
+        return _between(network, costs, sources, targets)
+    rows = np.broadcast_arrays(np.arange(len(costs)), sources, targets)
+    parts = [
+        _between(network, costs[[row]], source, target) for row, source, target in zip(*rows, strict=True)
+    ]
+    return Routes.join(parts) if parts else Routes.from_lists(network, 0, [])
+
+
+def cost_matrix(network: Network, costs: Floats, sources: Ints, targets: Ints) -> Floats:
+    """The cost from each source to each target under one cost vector, and infinity where there is no route."""
+    costs = np.reshape(costs, (1, -1))
+    routes = shortest_routes(network, costs, np.repeat(sources, len(targets)), np.tile(targets, len(sources)))
+    return np.where(routes.found, routes.costs(costs), np.inf).reshape(len(sources), len(targets))
+
+
+def _between(network: Network, costs: Floats, source: Any, target: Any) -> Routes:
     arcs = _incoming(network, target)
     steps, lengths = arcs.search(costs, source)
     if len(cyclic := np.flatnonzero(lengths < -1)):
@@ -29,7 +49,7 @@ def shortest_routes(network: Network, costs: Floats, source: int, target: int) -
     np.cumsum(np.maximum(lengths, 0), out=starts[1:])
     longest = lengths.max(initial=0)
     taken = steps[:, :longest][np.arange(longest) < lengths[:, None]]
-    return Routes(network, source, arcs.numbers[taken], starts, lengths >= 0)
+    return Routes(network, np.full(len(costs), source), arcs.numbers[taken], starts, lengths >= 0)
 
 
 def flatten_cycles(network: Network, costs: Floats, target: int) -> Floats:

@@ -82,7 +82,7 @@ def choice_regret(
     is_open: Mask | None = None,
 ) -> RouteRegret:
     """The same for any choices on a grid, and the routes made of them. `is_open` is rows x edges."""
-    n_rows, source, network = len(means), routes.source, grid.network
+    n_rows, source, network = len(means), int(routes.sources[0]), grid.network
     if not routes.found.all():
         raise InputError(f"no route is open in row {np.argmin(routes.found)}, so it has no regret")
     measures, open_edges = means.T[:, None], None if is_open is None else is_open.T

@@ -78,7 +78,7 @@ FAULTS = {
         "route-found",
     ),
     "the search ignores signs": (
-        shortest.shortest_routes,
+        shortest._between,
         "arcs.search(costs,",
         "arcs.search(abs(costs),",
         "search-shortcut",
