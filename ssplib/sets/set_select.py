@@ -3,8 +3,9 @@
 These are pure functions on arrays of any number type. Costs are minus rewards, and -1 is no pick.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
@@ -13,9 +14,62 @@ from oracles.arrays import Array, Floats, Ints, Mask, Matrix
 from oracles.problem import NO_CLASS, Feedback, Problem, Query
 from oracles.protocol import Oracle, choose, learn
 
+from ..errors import InputError
 from ..progress import report
 
 Stage = TypeVar("Stage", bound=Query)
+
+
+@dataclass(frozen=True)
+class Caps:
+    """At most so many picks from each group: a pick that fills its group forbids the rest of it.
+
+    Attributes:
+        groups: each class's group, or -1 for none; one row that serves for all, or rows x classes.
+        most: the cap of every group, or of each. A cap of 0 forbids its group from the start.
+    """
+
+    groups: Ints
+    most: int | Ints
+
+    def filled(self, picks: Ints) -> Mask:
+        """The classes that the last of the picks (rows x positions) forbids, or with no picks the caps of 0."""
+        groups = np.atleast_2d(self.groups)
+        if picks.shape[1] == 0:
+            return (groups >= 0) & (self._cap(groups) <= 0)
+        picked = np.where(picks >= 0, np.take_along_axis(groups, picks, axis=1), -1)
+        last = picked[:, -1:]
+        full = (last >= 0) & ((picked == last).sum(axis=1, keepdims=True) >= self._cap(last))
+        return groups == np.where(full, last, -2)
+
+    def _cap(self, groups: Ints) -> int | Ints:
+        return self.most if np.ndim(self.most) == 0 else np.append(self.most, 0)[groups]
+
+
+def check_nested(caps: Mapping[str, Caps]) -> None:
+    """Refuse named groupings unless, in each row, any two groups are disjoint or one contains the other.
+
+    Nested groups form a laminar matroid, on which picking one action at a time can reach the best set.
+    """
+    for (name, one), (other_name, other) in combinations(caps.items(), 2):
+        first, second = np.broadcast_arrays(np.atleast_2d(one.groups), np.atleast_2d(other.groups))
+        rows = np.arange(len(first))[:, None]
+        smaller = np.minimum(_count_alike(rows, first), _count_alike(rows, second))
+        if ((first >= 0) & (second >= 0) & (_count_alike(rows, first, second) < smaller)).any():
+            raise InputError(
+                f"the caps on {name!r} and {other_name!r} cross: a group of each shares only some of its "
+                "actions with the other, so picking one action at a time can miss the best set. Cap one of "
+                "them, or use groups that nest, such as whole brands within a department"
+            )
+
+
+def _count_alike(rows: Ints, *groupings: Ints) -> Ints:
+    """For each class, how many classes of its row share all its groups."""
+    key = rows
+    for groups in groupings:
+        key = key * (int(groups.max(initial=0)) + 2) + groups + 1
+    _, inverse, counts = np.unique(key, return_inverse=True, return_counts=True)
+    return counts[inverse].reshape(key.shape)
 
 
 def induced_problem(
@@ -45,31 +99,44 @@ def forbid(stage: Stage, picks: Ints) -> Stage:
     return replace(stage, allowed=stage.allowed & (np.arange(stage.allowed.shape[1]) != picks[:, None]))
 
 
-def train(oracle: Oracle, problem: Problem, size: int, *, held_out: bool = True) -> list[Oracle]:
+def apply_caps(stage: Stage, picks: Ints, caps: Sequence[Caps]) -> Stage:
+    """The problem or query without the groups that the last of the picks so far has filled."""
+    for grouping in caps:
+        stage = replace(stage, allowed=stage.allowed & ~grouping.filled(picks))
+    return stage
+
+
+def train(
+    oracle: Oracle, problem: Problem, size: int, *, held_out: bool = True, caps: Sequence[Caps] = ()
+) -> list[Oracle]:
     """One fitted copy of the oracle a position. With `held_out`, picks are passed on out of fold."""
-    policies = []
+    policies, picks = [], np.empty((len(problem.allowed), size), np.intp)
     for position in range(size):
-        policy, picks = learn(oracle, problem, held_out=held_out and position < size - 1)
+        problem = apply_caps(problem, picks[:, :position], caps)
+        policy, picks[:, position] = learn(oracle, problem, held_out=held_out and position < size - 1)
         policies.append(policy)
-        problem = forbid(problem, picks)
+        problem = forbid(problem, picks[:, position])
         report("Training positions", position + 1, size)
     return policies
 
 
-def decode(policies: Sequence[Oracle], query: Query) -> Ints:
+def decode(policies: Sequence[Oracle], query: Query, caps: Sequence[Caps] = ()) -> Ints:
     """The picks, rows x positions. The first l policies give the set of size l."""
-    picks = []
-    for policy in policies:
-        picks.append(choose(policy, query))
-        query = forbid(query, picks[-1])
-    return np.column_stack(picks)
+    picks = np.empty((len(query.allowed), len(policies)), np.intp)
+    for position, policy in enumerate(policies):
+        query = apply_caps(query, picks[:, :position], caps)
+        picks[:, position] = choose(policy, query)
+        query = forbid(query, picks[:, position])
+    return picks
 
 
-def top_actions(rewards: Floats, allowed: Mask, size: int) -> Ints:
+def top_actions(rewards: Floats, allowed: Mask, size: int, caps: Sequence[Caps] = ()) -> Ints:
     """What `decode` gives when every policy follows the hints `-rewards`, ties included, but faster."""
     remaining, rows = np.where(allowed, rewards, -np.inf), np.arange(len(rewards))
     picks = np.empty((len(rewards), size), np.intp)
     for position in range(size):
+        for grouping in caps:
+            np.copyto(remaining, -np.inf, where=grouping.filled(picks[:, :position]))
         best = remaining.argmax(axis=1)
         picks[:, position] = np.where(remaining[rows, best] > -np.inf, best, NO_CLASS)
         remaining[rows, best] = -np.inf
