@@ -11,10 +11,10 @@ from .files.graphs.opening import read_graph as read_graph
 from .files.logs import read_log as read_log
 from .files.observations import read_observations as read_observations
 from .graphs.plot import plot_routes as plot_routes
+from .loading import load as load
 from .routes.estimator import PathGrid as PathGrid
 from .routes.evaluation import evaluate_routes as evaluate_routes
 from .sets.estimator import SetSelect as SetSelect
 from .sets.evaluation import evaluate_sets as evaluate_sets
-from .storage.archive import load as load
 
 __version__: str

@@ -1,10 +1,20 @@
 """The errors that users can catch."""
 
+import warnings
 from collections.abc import Iterable
 
 from oracles.errors import InputError, LimitError
 
-__all__ = ["InputError", "LimitError", "ModelFileError", "NegativeCycleError", "NoRouteError", "listing"]
+__all__ = [
+    "InputError",
+    "LimitError",
+    "ModelFileError",
+    "NegativeCycleError",
+    "NoRouteError",
+    "Note",
+    "listing",
+    "note",
+]
 
 
 class NoRouteError(InputError):
@@ -17,6 +27,15 @@ class NegativeCycleError(InputError):
 
 class ModelFileError(InputError):
     """A model file is damaged, too new, or holds a type that the caller has not trusted."""
+
+
+class Note(UserWarning):
+    """Something that the user should know about how their input was read. The command prints each."""
+
+
+def note(message: str) -> None:
+    """Tell the user something, without stopping."""
+    warnings.warn(message, Note, stacklevel=2)
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

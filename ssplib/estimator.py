@@ -1,11 +1,10 @@
-"""What the estimators of both jobs share."""
+"""What the scikit-learn estimators of both jobs share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,9 @@ from threadpoolctl import ThreadpoolController
 
 from oracles.arrays import Array
 
-from .context import ContextEncoder
+from .data.schema import Schema
+from .storage.archive import save
+from .storage.atomic import FilePath
 
 
 @contextmanager
@@ -35,43 +36,37 @@ def _thread_pools() -> ThreadpoolController:
 
 
 class DecisionEstimator(BaseEstimator):
-    """A scikit-learn estimator that can be saved.
+    """A scikit-learn estimator around a `Model`, which `fit` leaves in `model_`."""
 
-    Attributes:
-        table_layout_: the column and action names that the command read at fitting, if it made the model.
-    """
+    model_: Any
 
-    encoder_: ContextEncoder
-    table_layout_: dict[str, Any]
+    @property
+    def fitted(self) -> Any:
+        """`model_`, or a clear error. scikit-learn's own check takes longer than a one-row prediction."""
+        if "model_" not in vars(self):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+        return self.model_
 
-    def save(self, path: str | PathLike[str]) -> None:
+    @property
+    def schema_(self) -> Schema:
+        """How each column was read, and the names of the items."""
+        return self.fitted.schema
+
+    def save(self, path: FilePath) -> None:
         """Write the fitted model to one file, atomically. `ssplib.load` reads it."""
-        from .storage.archive import save
-
-        self._require_fitted()
-        save(self, path)
+        save({"model": self.fitted, "parameters": self.get_params(deep=False)}, path)
 
     @property
     def n_features_in_(self) -> int:
         """How many columns `X` had in fitting."""
-        return len(self.encoder_.kinds)
+        return len(self.schema_.columns)
 
     @property
     def feature_names_in_(self) -> Array:
         """Their names, if `X` was a frame."""
-        if not self.encoder_.by_name:
+        if not self.schema_.by_name:
             raise AttributeError("feature_names_in_ is known only after fitting on a frame")
-        return np.array(list(self.encoder_.kinds), dtype=object)
-
-    def _forget_table(self) -> None:
-        """A refitted model no longer answers to the table that the command read for the old one."""
-        if hasattr(self, "table_layout_"):
-            del self.table_layout_
-
-    def _require_fitted(self) -> None:
-        # scikit-learn's own check takes longer than a one-row prediction.
-        if not hasattr(self, "encoder_"):
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+        return np.array(list(self.schema_.columns), dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

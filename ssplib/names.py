@@ -1,12 +1,16 @@
 """Names of columns, nodes and actions: the same name matches however it was typed or saved."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any
 
-Name = TypeVar("Name", bound=Hashable)
+from .storage.saved import saved
+
 WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0+)?")
 
 
@@ -26,23 +30,57 @@ def loosely(name: object) -> str:
     return re.sub(r"(?<![\d\s_])[\s_]+|[\s_]+(?![\d\s_])|(?<=[^\W\d])-(?=\w)", "", tidy(str(name)).casefold())
 
 
-class Names(Generic[Name]):
-    """Finds a known name from its text: as it is if possible, and otherwise loosely if only one fits."""
+@saved("names", "known")
+@dataclass(frozen=True, init=False)
+class Names:
+    """Names with their numbers. A name is found as it is if possible, and otherwise loosely if one fits."""
 
-    def __init__(self, known: Iterable[Name]) -> None:
-        self._known: dict[Hashable, Name] = {name: name for name in known}
+    known: tuple[Any, ...]
 
-    def find(self, text: str) -> Name | None:
-        """The known name that `text` stands for, or None."""
-        for exact in (label(text), text):
-            if exact in self._known:
-                return self._known[exact]
-        alike = self._alike.get(loosely(label(text)), [])
-        return alike[0] if len(alike) == 1 else None
+    def __init__(self, known: Iterable[Hashable] = ()) -> None:
+        object.__setattr__(self, "known", tuple(known))
+
+    def __len__(self) -> int:
+        return len(self.known)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.known)
+
+    def __getitem__(self, number: int) -> Any:
+        return self.known[number]
+
+    def number(self, name: Hashable) -> int:
+        """The number of the known name that `name` stands for, or -1."""
+        if (number := self._numbers.get(name)) is not None:
+            return number
+        respelled = label(str(name))
+        for exact in (respelled, str(respelled)):
+            if exact in self._numbers:
+                return self._numbers[exact]
+        return self._alike.get(loosely(respelled), -1)
+
+    def numbers(self, names: Iterable[Hashable]) -> list[int]:
+        """`number` of each name."""
+        exact = self._numbers
+        return [exact[name] if name in exact else self.number(name) for name in names]
+
+    def find(self, name: Hashable) -> Any:
+        """The known name that `name` stands for, or None."""
+        return None if (number := self.number(name)) < 0 else self.known[number]
+
+    def extended(self, names: Iterable[Hashable]) -> Names:
+        """These names, followed by those of `names` that are new."""
+        new = [name for name in dict.fromkeys(names) if self.number(name) < 0]
+        return Names((*self.known, *new)) if new else self
 
     @cached_property
-    def _alike(self) -> dict[str, list[Name]]:
-        alike: dict[str, list[Name]] = {}
-        for name in self._known.values():
-            alike.setdefault(loosely(label(str(name))), []).append(name)
+    def _numbers(self) -> dict[Hashable, int]:
+        return dict(zip(self.known, range(len(self.known)), strict=True))
+
+    @cached_property
+    def _alike(self) -> dict[str, int]:
+        alike: dict[str, int] = {}
+        for number, name in enumerate(self.known):
+            key = str(name) if type(name) is int else loosely(label(str(name)))
+            alike[key] = -1 if key in alike else number
         return alike

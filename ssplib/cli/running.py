@@ -3,13 +3,14 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import typer
 
-from ..errors import InputError
+from ..errors import InputError, Note
 from ..progress import listening
 from .printing import tell
 
@@ -33,7 +34,10 @@ def run(app: typer.Typer, name: str, arguments: list[str] | None = None) -> None
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
     try:
-        app(arguments, prog_name=name)
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", Note)
+            warnings.showwarning = lambda message, *_, **__: tell(str(message))
+            app(arguments, prog_name=name)
     except InputError as error:
         _stop(str(error), BAD_INPUT)
     except OSError as error:

@@ -14,6 +14,7 @@ from oracles.arrays import Ints, Mask
 
 from ..errors import InputError, NegativeCycleError, NoRouteError, listing
 from ..limits import MAX_EDGES, MAX_NODES, check_limit
+from ..storage.saved import saved
 
 Edge = tuple[Any, ...]
 
@@ -23,6 +24,7 @@ def edge_name(edge: Edge) -> str:
     return f"{edge[0]}->{edge[1]}" + (f"#{edge[2]}" if len(edge) > 2 else "")
 
 
+@saved("network", "nodes edges tails heads arc_edges through directed graph")
 @dataclass(frozen=True, eq=False)
 class Network:
     """Vertices and arcs as integers. An undirected edge is two arcs that share one cost.
@@ -32,6 +34,7 @@ class Network:
         edges: the label of each edge, in `list(graph.edges)` order, with keys in a multigraph.
         tails, heads, arc_edges: for each arc, sorted by tail, its two vertices and its edge.
         through: for each vertex, whether a route may pass through it (node attribute `through`).
+        graph: the graph itself, for its attributes.
     """
 
     nodes: tuple[Hashable, ...]
@@ -41,6 +44,7 @@ class Network:
     arc_edges: Ints
     through: Mask
     directed: bool
+    graph: nx.Graph
 
     @classmethod
     def from_graph(cls, graph: nx.Graph) -> Network:
@@ -56,7 +60,7 @@ class Network:
             arcs += [(head, tail, number) for tail, head, number in arcs if tail != head]
         tails, heads, arc_edges = np.array(sorted(arcs), dtype=np.int64).reshape(-1, 3).T.copy()
         through = np.array([flag for _, flag in graph.nodes(data="through", default=True)], dtype=bool)
-        return cls(nodes, edges, tails, heads, arc_edges, through, graph.is_directed())
+        return cls(nodes, edges, tails, heads, arc_edges, through, graph.is_directed(), graph)
 
     def vertex(self, node: Hashable, role: str = "node") -> int:
         """The number of a node. `role` names the argument in the error."""

@@ -5,6 +5,8 @@ import pkgutil
 from functools import cache, cached_property
 from typing import Any
 
+from .saved import BY_TAG, BY_TYPE
+
 # Files hold the names on the left, which never change. A class may move, or gain a field with a default.
 CLASSES = {
     "PathGrid": "ssplib.routes.estimator.PathGrid",
@@ -54,11 +56,15 @@ def full_name(kind: type) -> str:
 
 def class_name(value: object) -> str | None:
     """The name of an object's class in model files, or None if it is not in the table."""
+    if stored := BY_TYPE.get(type(value)):
+        return stored.tag
     return _NAMES.get(full_name(type(value)))
 
 
 def state_of(value: Any) -> dict[str, Any]:
     """A dataclass's fields, or an estimator's parameters and what it learned."""
+    if stored := BY_TYPE.get(type(value)):
+        return {key: getattr(value, name) for key, name in stored.attributes.items()}
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return {name: item for name, item in vars(value).items() if not _is_transient(type(value), name)}
@@ -66,6 +72,8 @@ def state_of(value: Any) -> dict[str, Any]:
 
 def rebuild(name: str, state: dict[str, Any]) -> Any:
     """The object with that class name and state."""
+    if stored := BY_TAG.get(name):
+        return stored.kind(**{stored.attributes[key]: item for key, item in state.items()})
     kind = _class(name)
     if dataclasses.is_dataclass(kind):
         return kind(**state)
