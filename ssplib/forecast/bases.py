@@ -10,6 +10,7 @@ from scipy import sparse
 
 from oracles.arrays import Floats, Matrix
 
+from ..storage.saved import saved
 from .core import Inputs, spread_rows
 
 MIN_ROWS_A_LANDMARK = 3
@@ -21,6 +22,7 @@ class Basis(Protocol):
         """More features for each row, to stand beside the core."""
 
 
+@saved("products", "centre scale")
 @dataclass(frozen=True)
 class Products:
     """The product of each pair of core features: a quadratic."""
@@ -37,6 +39,7 @@ class Products:
         return (_products(inputs.core) - self.centre) / self.scale
 
 
+@saved("landmarks", "points whitening centre")
 @dataclass(frozen=True)
 class Landmarks:
     """A Gaussian kernel, through its similarity to cluster centres. No single row is kept."""

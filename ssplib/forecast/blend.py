@@ -9,14 +9,16 @@ import numpy as np
 
 from oracles.arrays import Floats, Matrix
 
-from ..context import Features
+from ..storage.saved import saved
 from .bases import Basis
 from .core import CoreMaker, Inputs
+from .features import Features
 from .links import Link
 
 BATCH_CELLS = 400_000
 
 
+@saved("member", "link intercepts core_slopes basis basis_slopes local_slopes")
 @dataclass(frozen=True)
 class Member:
     """One model of every column, linear in the core, a basis and the column's own features."""
@@ -43,6 +45,7 @@ class Member:
         return self.link.curve(scores)
 
 
+@saved("blend", "compressor members weights")
 @dataclass(frozen=True)
 class Blend:
     """The weighted sum of some members. The weights add up to 1."""

@@ -8,11 +8,11 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
 from oracles.arrays import Floats, Ints, Matrix, Rows
 
-from ..context import Features
+from ..storage.saved import saved
+from .features import Features
 
 ROWS_TO_LEARN_FROM = 10_000
 MAX_WIDTH, MAX_TOPICS = 400, 160
@@ -42,6 +42,7 @@ class CoreMaker(Protocol):
         """Some rows with their core."""
 
 
+@saved("words", "weights measures")
 @dataclass(frozen=True)
 class Words:
     """Sparse counts weighted by rarity, each row of length 1. `measures` are the other, dense columns."""
@@ -68,6 +69,7 @@ class Words:
         return self.weigh(inputs.features.matrix)
 
 
+@saved("topics", "words axes centre")
 @dataclass(frozen=True)
 class Topics:
     """Principal components of sparse counts, beside the dense columns and as large as them all."""
@@ -92,6 +94,7 @@ class Topics:
         return np.hstack([matrix[:, measures].toarray(), topics * len(measures) ** 0.5], dtype=np.float32)
 
 
+@saved("compressor", "topics axes local_axes centre scale radius")
 @dataclass(frozen=True)
 class Compressor:
     """Makes the core from the context, or its components if it is wide, and a digest of local features."""
@@ -144,6 +147,8 @@ def _lengths(rows: Floats) -> Floats:
 
 
 def _principal_axes(matrix: Matrix, count: int, seed: int | None) -> Floats:
+    from sklearn.utils.extmath import randomized_svd
+
     axes = randomized_svd(matrix.astype(np.float32), min(count, *matrix.shape), n_iter=5, random_state=seed)[
         2
     ]

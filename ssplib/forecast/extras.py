@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 
 from oracles.arrays import Floats, Ints, Matrix
 
-from ..context.scaling import dense
+from ..data.columns import dense
 
 MAX_SPARSE_WIDTH = 500
 

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 
-from oracles.arrays import Floats, Matrix, Rows, contiguous_folds
+from oracles.arrays import Floats, Ints, contiguous_folds
 from oracles.protocol import with_seed
 
-from ..context import Features
-from ..context.scaling import dense
+from ..data import Log, Requests
+from ..data.columns import dense
+from ..data.pairs import row_chunks
 from ..errors import InputError
 from ..progress import report
+from ..storage.saved import saved
 from .blend import Blend
 from .cells import Cells
 from .core import MAX_WIDTH, Compressor
+from .features import Features
 from .levels import with_level
 from .observations import Observations
+from .protocol import CrossFit
 from .regressors import ColumnRegressors
 from .selection import select
 from .totals import share_totals
@@ -28,29 +33,49 @@ FOLDS, FOLDS_WHEN_COSTLY, COSTLY_CELLS = 5, 3, 2_000_000
 MIN_WIDTH, CORE_WORK = 32, 4e10
 
 
-class Forecast(Protocol):
-    """A fitted forecaster."""
+@saved("by-item", "model centre spread")
+@dataclass(frozen=True)
+class ByItem:
+    model: Any
+    centre: Floats | None
+    spread: Floats | None
 
-    @property
-    def n_columns(self) -> int: ...
+    def forecast_rows(self, requests: Requests) -> Floats:
+        table = self.model.predict(_features(requests, self.centre, self.spread))
+        return np.hstack([table, np.repeat(table.mean(axis=1)[:, None], len(requests.new_items), axis=1)])
 
-    def predict(self, features: Features) -> Floats:
-        """The forecast, rows x columns."""
+    def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
+        values = np.empty(len(rows))
+        for chunk in row_chunks(len(requests), requests.n_items):
+            if (inside := (rows >= chunk.start) & (rows < chunk.stop)).any():
+                values[inside] = self.forecast_rows(requests[chunk])[
+                    rows[inside] - chunk.start, items[inside]
+                ]
+        return values
 
 
-def fit_forecast(
-    forecaster: Any,
-    features: Features,
-    observations: Observations,
-    *,
-    column_features: Matrix | None = None,
-    held_out_rows: Rows = slice(None),
-    random_state: int | None = 0,
-) -> tuple[Forecast, Floats]:
-    """Fit "auto" or a scikit-learn regressor. Return it, and its out-of-fold forecast of `held_out_rows`."""
-    is_auto = _is_auto(forecaster)
-    if not is_auto and column_features is not None:
-        raise InputError("action_features need forecaster='auto': a regressor sees one action at a time")
+def _features(requests: Requests, centre: Floats | None, spread: Floats | None) -> Features:
+    local = None if centre is None else np.nan_to_num((requests.varying_numbers() - centre) / spread)
+    return Features(requests.features, local)
+
+
+def fit_forecast(forecaster: Any, log: Log, *, seed: int | None = 0) -> CrossFit:
+    """Cross-fit "auto", a `Forecaster` or a scikit-learn regressor to a prepared log."""
+    if hasattr(forecaster, "fit") and not hasattr(forecaster, "predict") and not isinstance(forecaster, type):
+        return CrossFit.of(forecaster, log, contiguous_folds(len(log), FOLDS_WHEN_COSTLY))
+    is_auto, random_state, centre, spread = _is_auto(forecaster), seed, None, None
+    if len(log) * log.n_items < 2e7 and (local := log.varying_numbers()) is not None:
+        centre, spread = np.nan_to_num(local).mean(axis=0), np.nan_to_num(local).std(axis=0) + 1e-9
+    features, column_features = _features(log, centre, spread), log.encoding.item_features
+    column_features = column_features if column_features.shape[1] and centre is None else None
+    if np.isnan(log.values).any():
+        observations = Observations(log.n_items, log.row_totals, log.observed.slots())
+    elif log.observed.is_complete(log.n_items):
+        observations = Observations(log.n_items, log.appeals.reshape(len(log), -1))
+    else:
+        observations = Observations(
+            log.n_items, log.observed.slots(log.appeals, np.nan), log.observed.slots()
+        )
     n_rows, n_cells = len(features), observations.values.size
     folds = contiguous_folds(n_rows, FOLDS if is_auto and n_cells < COSTLY_CELLS else FOLDS_WHEN_COSTLY)
     report("Forecasting", 0, 1 + len(folds))
@@ -75,21 +100,15 @@ def fit_forecast(
         traits = None if column_features is None else dense(column_features)
         weights, fits = zip(*select(Training(inputs, cells, bounds, traits, random_state)), strict=True)
 
-    def fitted_without(fold: int) -> Forecast:
+    def fitted_without(fold: int) -> Any:
         if is_auto:
             return Blend(levelled or compressor, [fit.member(fold) for fit in fits], np.array(weights))
         regressor = with_seed(forecaster, random_state)
         return ColumnRegressors.fit(regressor, features, cells, [*folds, slice(0, 0)][fold])
 
-    wanted = np.arange(n_rows)[held_out_rows]
-    held_out = np.empty((len(wanted), cells.n_columns))
-    for number, fold in enumerate(folds):
-        report("Forecasting", 1 + number, 1 + len(folds))
-        if len(inside := np.flatnonzero((wanted >= fold.start) & (wanted < fold.stop))):
-            held_out[inside] = fitted_without(number).predict(features[wanted[inside]])
-    forecast = fitted_without(len(folds))
+    *without, whole = (ByItem(fitted_without(fold), centre, spread) for fold in range(len(folds) + 1))
     report("Forecasting", 1 + len(folds), 1 + len(folds))
-    return forecast, held_out
+    return CrossFit(log, folds, without, whole)
 
 
 def _is_auto(forecaster: Any) -> bool:

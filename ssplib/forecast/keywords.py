@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from oracles.arrays import Floats, Ints, Matrix
 
+from ..storage.saved import saved
 from .core import Inputs
 from .ridge import leave_out
 
@@ -18,6 +19,7 @@ MOST_A_FIT = 12
 DISCOUNT = 3.0
 
 
+@saved("keywords", "")
 @dataclass(frozen=True)
 class Keywords:
     """The context as it stands, from which each column takes what `stand_out` finds."""

@@ -11,10 +11,11 @@ from functools import partial
 
 import numpy as np
 
-from ..context import Features
+from ..storage.saved import saved
 from .blend import Member
 from .cells import Block, Cells
 from .core import Compressor, Inputs
+from .features import Features
 from .linear import LinearRecipe
 from .pilot import Pilot
 from .stepwise import StepwiseRecipe
@@ -25,6 +26,7 @@ MIN_ROWS, MAX_ROWS = 200, 100_000
 FOLDS = 3
 
 
+@saved("levelledcompressor", "compressor level centre spread")
 @dataclass(frozen=True)
 class LevelledCompressor:
     """A compressor whose core ends in the row's standardised level."""

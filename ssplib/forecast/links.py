@@ -9,6 +9,7 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints
 
+from ..storage.saved import saved
 from .cells import Cells
 
 # "log" is least squares on logarithms; "gamma" goes on from there to fit the mean itself.
@@ -38,6 +39,7 @@ def suitable_links(cells: Cells) -> list[LinkName]:
     return ["identity", "gamma"] if zeros > strays else ["identity", "gamma", "log", "bent", "reciprocal"]
 
 
+@saved("link", "name origin gain bounds bend")
 @dataclass(frozen=True)
 class Link:
     """A column's value is `origin + gain * curve(score)`, with the score kept within `bounds`."""

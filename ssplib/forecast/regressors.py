@@ -11,10 +11,12 @@ from scipy import sparse
 from oracles.arrays import Floats, Matrix
 from oracles.learners import Constant, fit_model, model_output
 
-from ..context import Features
+from ..storage.saved import saved
 from .cells import Cells
+from .features import Features
 
 
+@saved("columnregressors", "models")
 @dataclass(frozen=True)
 class ColumnRegressors:
     """One fitted copy of the regressor for each column."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints
 
+from ..storage.saved import saved
 from .core import Inputs, spread_rows
 
 LEVELS = 255
@@ -25,6 +26,7 @@ def factor(feature: Ints | int, kind: Ints | int, level: Ints | int = 0) -> Ints
     return np.asarray(1 + (feature * 3 + kind) * LEVELS + level)
 
 
+@saved("terms", "thresholds factors")
 @dataclass(frozen=True)
 class Terms:
     """`factors` is terms x MAX_FACTORS codes, and `thresholds` is features x LEVELS, ascending."""
