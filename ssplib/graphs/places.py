@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -18,6 +17,7 @@ from oracles.arrays import Floats, Ints
 
 from ..errors import InputError
 from .network import Network
+from .once import per_network
 
 EARTH_RADIUS = 6_371_000.0
 SNAP_METRES = 1_000.0
@@ -63,7 +63,7 @@ class Places:
         return self.points
 
 
-@lru_cache(maxsize=8)
+@per_network
 def places_of(network: Network) -> Places:
     """A network's places, worked out once."""
     return Places.of(network.graph)
@@ -80,14 +80,14 @@ def snap(network: Network, latitudes: ArrayLike, longitudes: ArrayLike) -> Ints:
         swapped = tree.query(_in_space(points[row, ::-1]))[0] < SNAP_METRES
         distance = 2 * EARTH_RADIUS * np.arcsin(min(metres[row] / (2 * EARTH_RADIUS), 1))
         raise InputError(
-            f"latitude {points[row, 1]:g}, longitude {points[row, 0]:g} is too far from the graph: the nearest "
-            f"node, {network.nodes[vertices[nearest[row]]]!r}, is {distance / 1000:,.1f} km away"
+            f"latitude {points[row, 1]:g}, longitude {points[row, 0]:g} is too far from the graph: the "
+            f"nearest node, {network.nodes[vertices[nearest[row]]]!r}, is {distance / 1000:,.1f} km away"
             + ("; are latitude and longitude swapped?" if swapped else "")
         )
     return vertices[nearest]
 
 
-@lru_cache(maxsize=8)
+@per_network
 def _snapping_index(network: Network) -> tuple[KDTree, Ints, Floats]:
     points = _in_space(places_of(network).degrees("finding the nearest node"))
     reach = np.full(len(points), SNAP_METRES)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike
 from oracles.arrays import Floats, Ints, Mask
 
 from .network import Edge, Network
+from .once import per_network
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,15 @@ class Routes:
     ) -> Routes:
         """Collect lists of arcs, with None for a row that has no route. One source may serve all rows."""
         arcs = np.fromiter(chain.from_iterable(route or () for route in routes), dtype=np.int64)
-        starts = np.cumsum([0, *(len(route or ()) for route in routes)])
-        found = np.array([route is not None for route in routes], bool)
-        return cls(network, np.full(len(routes), sources, np.int64), arcs, starts, found)
+        lengths = np.array([-1 if route is None else len(route) for route in routes], np.int64)
+        return cls.from_lengths(network, np.full(len(routes), sources, np.int64), arcs, lengths)
+
+    @classmethod
+    def from_lengths(cls, network: Network, sources: Ints, arcs: Ints, lengths: Ints) -> Routes:
+        """Split `arcs` into rows of these lengths. A negative length is a row that has no route."""
+        starts = np.zeros(len(lengths) + 1, np.int64)
+        np.cumsum(np.maximum(lengths, 0), out=starts[1:])
+        return cls(network, sources, arcs, starts, lengths >= 0)
 
     @classmethod
     def join(cls, parts: Sequence[Routes]) -> Routes:
@@ -96,6 +102,6 @@ class Routes:
         return [labels[numbers[start:stop]].tolist() if found else None for (start, stop), found in spans]
 
 
-@lru_cache(maxsize=8)
+@per_network
 def _labels(network: Network) -> Any:
     return np.fromiter(network.nodes, object, len(network.nodes))

@@ -1,21 +1,26 @@
-"""Shortest routes under many cost vectors, and negative cycles."""
+"""Shortest routes and cost matrices, by a search or by a hierarchy, and negative cycles."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oracles.arrays import Floats, Ints
+from oracles.arrays import Floats, Ints, Mask
 
 from .network import Network
+from .once import per_network
 from .routes import Routes
 
+if TYPE_CHECKING:
+    from .hierarchy import Hierarchy
+
 MAX_CYCLE_REPAIRS = 30
+# Building a hierarchy takes as long as some 100 searches, once. Fewer or smaller searches go without.
+FEWEST_SEARCHES, FEWEST_SEARCHED_ARCS = 8, 1_000_000
+TRIANGLES_PER_SEARCHED_ARC = 2
 
 
 def shortest_routes(network: Network, costs: Floats, sources: ArrayLike, targets: ArrayLike) -> Routes:
@@ -24,45 +29,42 @@ def shortest_routes(network: Network, costs: Floats, sources: ArrayLike, targets
     `costs` is rows x edges, and infinity is closed. In a row with a negative cycle the problem is NP-hard,
     so the row goes through `flatten_cycles`.
     """
-    if np.ndim(sources) == np.ndim(targets) == 0:
-        return _between(network, costs, sources, targets)
-    rows = np.broadcast_arrays(np.arange(len(costs)), sources, targets)
-    parts = [
-        _between(network, costs[[row]], source, target) for row, source, target in zip(*rows, strict=True)
-    ]
-    return Routes.join(parts) if parts else Routes.from_lists(network, 0, [])
+    costs = _checked_costs(network, costs)
+    n_rows = np.broadcast(np.empty(len(costs)), sources, targets).size
+    sources, targets = _vertices(network, sources, n_rows), _vertices(network, targets, n_rows)
+    if len(costs) != 1 or n_rows <= 1:
+        return _search_simple(network, costs, sources, targets)
+    if hierarchy := _hierarchy_if_quicker(network, costs[0], targets):
+        return Routes.from_lengths(network, sources, *hierarchy.routes(costs[0], sources, targets))
+    order = np.argsort(targets, kind="stable")
+    return _search_simple(network, costs, sources[order], targets[order]).take(np.argsort(order))
 
 
-def cost_matrix(network: Network, costs: Floats, sources: Ints, targets: Ints) -> Floats:
-    """The cost from each source to each target under one cost vector, and infinity where there is no route."""
-    costs = np.reshape(costs, (1, -1))
-    routes = shortest_routes(network, costs, np.repeat(sources, len(targets)), np.tile(targets, len(sources)))
-    return np.where(routes.found, routes.costs(costs), np.inf).reshape(len(sources), len(targets))
+def cost_matrix(network: Network, costs: Floats, sources: ArrayLike, targets: ArrayLike) -> Floats:
+    """The cost from each source to each target under one cost vector. It is infinite without a route."""
+    costs = _checked_costs(network, np.reshape(costs, (1, -1)))
+    sources, targets = (_vertices(network, ends, np.size(ends)) for ends in (sources, targets))
+    if hierarchy := _hierarchy_if_quicker(network, costs[0], targets):
+        return hierarchy.matrix(costs[0], sources, targets)
+    totals = np.empty((len(sources), len(targets)))
+    for column, target in enumerate(targets):
+        routes = _search_simple(network, costs, sources, np.full(len(sources), target))
+        totals[:, column] = np.where(routes.found, routes.costs(costs), np.inf)
+    return totals
 
 
-def _between(network: Network, costs: Floats, source: Any, target: Any) -> Routes:
-    arcs = _incoming(network, target)
-    steps, lengths = arcs.search(costs, source)
-    if len(cyclic := np.flatnonzero(lengths < -1)):
-        steps[cyclic], lengths[cyclic] = arcs.search(flatten_cycles(network, costs[cyclic], target), source)
-    starts = np.zeros(len(lengths) + 1, int)
-    np.cumsum(np.maximum(lengths, 0), out=starts[1:])
-    longest = lengths.max(initial=0)
-    taken = steps[:, :longest][np.arange(longest) < lengths[:, None]]
-    return Routes(network, np.full(len(costs), source), arcs.numbers[taken], starts, lengths >= 0)
-
-
-def flatten_cycles(network: Network, costs: Floats, target: int) -> Floats:
+def flatten_cycles(network: Network, costs: Floats, targets: ArrayLike) -> Floats:
     """Costs in which the negative edges of each negative cycle are shrunk until it is no longer negative."""
     rows = np.flatnonzero((costs < 0).any(axis=1))
     if len(rows) == 0:
         return costs
-    arcs, costs = _incoming(network, target), costs.copy()
+    costs, targets = _checked_costs(network, costs).copy(), _vertices(network, targets, len(costs))
     for _ in range(MAX_CYCLE_REPAIRS):
-        steps, lengths = arcs.search(costs[rows], target)
-        rows, cycles = rows[lengths < -1], steps[lengths < -1]
-        for row, cycle in zip(rows, cycles, strict=True):
-            edges = arcs.edges[cycle[: np.argmax(cycle < 0)]]
+        found, cyclic = _search(network, costs[rows], targets[rows], targets[rows])
+        if not cyclic.any():
+            return costs
+        rows, cycles = rows[cyclic], found.take(cyclic)
+        for row, edges in zip(rows, np.split(cycles.arc_edges, cycles.starts[1:-1]), strict=True):
             values = costs[row, edges]
             gains = values < 0
             costs[row, edges[gains]] *= 0.999 * min(1, values[~gains].sum() / -values[gains].sum())
@@ -86,30 +88,66 @@ def refuse_negative_cycle(network: Network, mean_costs: Floats) -> None:
         raise network.negative_cycle(nx.find_negative_cycle(graph, -1)[:-1], "mean cost")
 
 
-@dataclass(frozen=True)
-class _Incoming:
-    """The arcs that lead towards one target, sorted by head. `numbers` are their numbers in the network."""
-
-    target: int
-    numbers: Ints
-    first_in: Ints
-    tails: Ints
-    heads: Ints
-    edges: Ints
-
-    def search(self, costs: Floats, source: int) -> tuple[Ints, Ints]:
-        from .search import search
-
-        costs = np.require(costs, float, ["C", "W"])
-        return search(self.first_in, self.tails, self.heads, self.edges, costs, int(source), self.target)
+def _search_simple(network: Network, costs: Floats, sources: Ints, targets: Ints) -> Routes:
+    """The search, and again with flattened costs for the rows that met a negative cycle."""
+    routes, cyclic = _search(network, costs, sources, targets)
+    if not cyclic.any():
+        return routes
+    parts, rows = [routes], np.arange(len(routes))
+    for target in np.unique(targets[cyclic]):
+        again = np.flatnonzero(cyclic & (targets == target))
+        flat = flatten_cycles(network, costs if len(costs) == 1 else costs[again], target)
+        rows[again] = sum(map(len, parts)) + np.arange(len(again))
+        parts.append(_search(network, flat, sources[again], targets[again])[0])
+    return Routes.join(parts).take(rows)
 
 
-@lru_cache(maxsize=64)
-def _incoming(network: Network, target: int) -> _Incoming:
-    numbers = np.flatnonzero(network.useful_arcs(target))
+def _search(network: Network, costs: Floats, sources: Ints, targets: Ints) -> tuple[Routes, Mask]:
+    from .search import search  # numba takes a while to load
+
+    numbers, *incoming = _incoming(network)
+    arcs, lengths, cyclic = search(*incoming, costs, sources, targets)
+    return Routes.from_lengths(network, sources, numbers[arcs], lengths), cyclic
+
+
+@per_network
+def _incoming(network: Network) -> tuple[Ints, ...]:
+    """The numbers of the arcs that are not loops, sorted by head, then the search's arrays for them."""
+    numbers = np.flatnonzero(network.tails != network.heads)
     numbers = numbers[np.argsort(network.heads[numbers], kind="stable")]
-    tails, heads, edges = (
-        a[numbers].astype(np.uint32) for a in (network.tails, network.heads, network.arc_edges)
-    )
-    first_in = np.searchsorted(heads, np.arange(len(network.nodes) + 1)).astype(np.uint32)
-    return _Incoming(int(target), numbers, first_in, tails, heads, edges)
+    first_in = np.searchsorted(network.heads[numbers], np.arange(len(network.nodes) + 1))
+    columns = (first_in, network.tails[numbers], network.heads[numbers], network.arc_edges[numbers])
+    return numbers, *(column.astype(np.uint32) for column in columns), network.through.copy()
+
+
+def _hierarchy_if_quicker(network: Network, costs: Floats, targets: Ints) -> Hierarchy | None:
+    """The choice rests on this call alone, so that a tie between routes always falls the same way."""
+    n_searches = len(np.unique(targets))
+    searched_arcs = n_searches * len(network.tails)
+    if n_searches < FEWEST_SEARCHES or searched_arcs < FEWEST_SEARCHED_ARCS or (costs < 0).any():
+        return None
+    hierarchy = _hierarchy(network)
+    quicker = hierarchy and hierarchy.n_triangles < TRIANGLES_PER_SEARCHED_ARC * searched_arcs
+    return hierarchy if quicker else None
+
+
+@per_network
+def _hierarchy(network: Network) -> Hierarchy | None:
+    from .hierarchy import Hierarchy
+
+    return Hierarchy.of(network)
+
+
+def _checked_costs(network: Network, costs: Floats) -> Floats:
+    """Compiled loops check no bounds, so shapes are checked here."""
+    costs = np.require(costs, float, ["C", "W"])
+    if costs.ndim != 2 or costs.shape[1] != len(network.edges):
+        raise ValueError(f"costs must be rows x {len(network.edges)} edges; got the shape {costs.shape}")
+    return costs
+
+
+def _vertices(network: Network, vertices: ArrayLike, n_rows: int) -> Ints:
+    vertices = np.full(n_rows, vertices, np.int64)
+    if vertices.view(np.uint64).max(initial=0) >= len(network.nodes):
+        raise ValueError(f"vertices must be numbers below {len(network.nodes)}")
+    return vertices

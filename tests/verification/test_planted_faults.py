@@ -78,9 +78,9 @@ FAULTS = {
         "route-found",
     ),
     "the search ignores signs": (
-        shortest._between,
-        "arcs.search(costs,",
-        "arcs.search(abs(costs),",
+        shortest._search,
+        "*incoming, costs,",
+        "*incoming, abs(costs),",
         "search-shortcut",
     ),
     "an earlier pick is left allowed": (
