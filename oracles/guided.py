@@ -7,12 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 
 from .arrays import Floats, Ints, Mask, Matrix, contiguous_folds
 from .problem import Problem, Query, cheapest
-from .regression import Regression
 
+EVIDENCE = 2.5
 FOLDS = 4
 ROUNDS = 3
 MIN_ROWS = 40
@@ -21,7 +20,7 @@ MAX_FEATURES_FOR_PRODUCTS = 8
 STRENGTHS = (0.5, 1.0)
 
 
-class Guided(BaseEstimator):
+class Guided:
     """Pick the least hint, after a learned correction if the evidence supports one.
 
     Without hints, ridge regression on the costs supplies them.
@@ -30,8 +29,19 @@ class Guided(BaseEstimator):
         evidence: how many standard errors the correction must gain out of fold.
     """
 
-    def __init__(self, evidence: float = 2.5) -> None:
+    def __init__(self, evidence: float = EVIDENCE) -> None:
         self.evidence = evidence
+
+    # Not inherited from scikit-learn, so that a saved model predicts without the time that its import takes.
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {"evidence": self.evidence}
+
+    def set_params(self, **parameters: Any) -> Self:
+        vars(self).update(vars(type(self)(**self.get_params() | parameters)))
+        return self
+
+    def __repr__(self) -> str:
+        return "Guided()" if self.evidence == EVIDENCE else f"Guided(evidence={self.evidence})"
 
     def fit(self, problem: Problem) -> Self:
         """Learn a correction, and keep it if it passes the test."""
@@ -40,6 +50,8 @@ class Guided(BaseEstimator):
 
     def fit_predict(self, problem: Problem) -> Ints:
         """Fit, and return the training rows' choices, corrected out of fold."""
+        from .regression import Regression
+
         self.guide_ = Regression().fit(problem) if problem.hints is None else None
         self.correction_: Correction | None = None
         hints = self._hints(problem)

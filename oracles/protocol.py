@@ -6,7 +6,6 @@ from copy import deepcopy
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from sklearn.base import clone
 
 from .arrays import Ints, contiguous_folds, outside
 from .errors import InputError
@@ -75,6 +74,8 @@ def seeded(oracle: Oracle, random_state: int | None) -> Oracle:
 
 def with_seed(estimator: Any, random_state: int | None) -> Any:
     """A copy of any estimator, with its unset seeds and those of its parts set."""
+    from sklearn.base import clone  # slow to import, and only fitting needs it
+
     copy = clone(estimator, safe=False)
     if hasattr(copy, "get_params"):
         unset = [name for name, value in copy.get_params().items() if value is None]

@@ -1,6 +1,6 @@
 """Turn single arguments into arrays, or say what is wrong with them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -9,9 +9,9 @@ from scipy import sparse
 
 from oracles.arrays import Array, Floats, Ints, Mask, Matrix
 
+from ..data import Pairs
 from ..errors import InputError
 from ..limits import MAX_ACTIONS, MAX_DENSE_CELLS, check_limit
-from .log import Allowed
 
 
 def positive_integer(name: str, value: Any) -> int:
@@ -55,17 +55,18 @@ def action_numbers(name: str, values: Any, n_rows: int | None = None) -> Ints:
     return array.astype(np.intp)
 
 
-def check_actions(name: str, actions: Ints, allowed: Mask, first_row: int = 0) -> None:
-    """Refuse an action (rows x slots) that is out of range, forbidden or repeated in its row."""
-    n_actions, ordered = allowed.shape[1], np.sort(actions, axis=1)
+def check_actions(name: str, actions: Ints, n_actions: int, allows: Callable[[Ints, Ints], Mask]) -> None:
+    """Refuse an action (rows x slots) that is out of range, repeated in its row, or not allowed there."""
+    ordered = np.sort(actions, axis=1)
+    rows, items = np.nonzero(ordered >= 0)[0], ordered[ordered >= 0]
     faults = {
-        f"but the actions are 0 to {n_actions - 1}": ordered >= n_actions,
-        "where it is not allowed": ~np.take_along_axis(allowed, ordered % n_actions, axis=1),
-        "more than once": np.diff(ordered, axis=1, prepend=-1) == 0,
+        f"but the actions are 0 to {n_actions - 1}": items >= n_actions,
+        "where it is not allowed": ~allows(rows, items % n_actions),
+        "more than once": (np.diff(ordered, axis=1, prepend=-1) == 0)[ordered >= 0],
     }
     for fault, found in faults.items():
-        for row, slot in np.argwhere(found & (ordered >= 0))[:1]:
-            raise InputError(f"{name} has action {ordered[row, slot]} in row {first_row + row}, {fault}")
+        for pair in np.flatnonzero(found)[:1]:
+            raise InputError(f"{name} has action {items[pair]} in row {rows[pair]}, {fault}")
 
 
 def allowed_mask(allowed: Any) -> Mask | None:
@@ -89,20 +90,25 @@ def forbidden_matrix(forbidden: Any, n_rows: int) -> Matrix | None:
     return matrix
 
 
-def constraints(mask: Mask | None, forbidden: Matrix | None, n_rows: int, n_actions: int) -> Allowed:
-    """Combine the results of `allowed_mask` and `forbidden_matrix`."""
-    shape = n_rows, n_actions
+def constraints(mask: Mask | None, forbidden: Matrix | None, n_rows: int, n_actions: int) -> dict[str, Any]:
+    """The results of `allowed_mask` and `forbidden_matrix` as fields of `Requests`, in the smallest form."""
+    shape, parts = (n_rows, n_actions), dict[str, Any]()
     if mask is not None and mask.shape not in (shape, shape[1:]):
         raise InputError(f"allowed must be rows x actions, {shape}, or one row for all; got {mask.shape}")
     if forbidden is not None:
-        for entry in np.flatnonzero(forbidden.indices >= n_actions)[:1]:
-            row = np.searchsorted(forbidden.indptr, entry, side="right") - 1
+        parts["excluded"] = pairs = Pairs.of_mask(forbidden)
+        for pair in np.flatnonzero(pairs.items >= n_actions)[:1]:
             raise InputError(
-                f"forbidden has action {forbidden.indices[entry]} in row {row}, "
+                f"forbidden has action {pairs.items[pair]} in row {pairs.rows[pair]}, "
                 f"but the actions are 0 to {n_actions - 1}"
             )
-        forbidden = sparse.csr_array((forbidden.data, forbidden.indices, forbidden.indptr), shape=shape)
-    return Allowed(np.broadcast_to(True if mask is None else mask, shape), forbidden)
+    if mask is None or mask.all():
+        return parts
+    if mask.ndim == 1:
+        return parts | {"banned": np.flatnonzero(~mask)}
+    if forbidden is None and 2 * np.count_nonzero(mask) > mask.size:
+        return {"excluded": Pairs.of_mask(~mask)}
+    return parts | {"candidates": Pairs.of_mask(mask)}
 
 
 def _listed(forbidden: Any, n_rows: int) -> Matrix:
@@ -110,9 +116,7 @@ def _listed(forbidden: Any, n_rows: int) -> Matrix:
         raise InputError(f"forbidden must be a list of actions, or one such list a row; got {forbidden!r}")
     lists = list(forbidden.to_numpy() if hasattr(forbidden, "to_numpy") else forbidden)
     if name := next((entry for entry in lists if isinstance(entry, str)), None):
-        raise InputError(
-            f"forbidden has {name!r}: expected action numbers. `read_log` turns names into those"
-        )
+        raise InputError(f"forbidden has {name!r}: expected action numbers. `decide` takes names")
     flat = not any(entry is None or np.iterable(entry) for entry in lists)
     if flat:
         lists = [lists]

@@ -1,32 +1,36 @@
-"""The `SetSelect` estimator: Set Select between a user's arrays and the oracles."""
+"""The `SetSelect` estimator: scikit-learn's conventions around a `SetModel`."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from joblib import parallel_config
 
-import oracles
-from oracles.arrays import Floats, Ints, Rows
-from oracles.problem import Query
-from oracles.protocol import Oracle, follows_hints, seeded
+from oracles.arrays import Floats, Ints
+from oracles.guided import Guided
+from oracles.protocol import Oracle, seeded
 
-from ..context import ContextEncoder, Features, count_rows
-from ..context.scaling import dense
+from ..data import Requests
 from ..errors import InputError
 from ..estimator import DecisionEstimator, one_blas_thread
-from ..forecast.fitting import Forecast, fit_forecast
-from ..limits import MAX_DENSE_CELLS, check_limit
-from .arguments import allowed_mask, constraints, forbidden_matrix, positive_integer
-from .fingerprint import Fingerprint
-from .inputs import make_log
-from .log import DENSE_CELLS, Allowed, Log, row_chunks, spaced_rows
-from .off_policy import row_values
-from .set_select import decode, first_allowed, induced_problem, top_actions, train
+from ..forecast.protocol import Forecast
+from .arguments import positive_integer
+from .decisions import SetDecisions
+from .evaluation import score_sets
+from .inputs import make_log, make_requests
+from .model import SetModel
+from .set_select import first_allowed
+from .shortlist import AtMost
+from .training import fit_model
 
-# Up to this many positions each get the whole budget of cells; more than that share it.
-FULL_BUDGET_POSITIONS = 3
-LOG_ARGUMENTS = "shown", "propensities", "allowed", "forbidden", "slot_probabilities", "pair_propensities"
+LOG_ARGUMENTS = (
+    *("shown", "propensities", "allowed", "forbidden"),
+    *("slot_probabilities", "pair_propensities", "positions"),
+)
 
 
 class SetSelect(DecisionEstimator):
@@ -36,23 +40,21 @@ class SetSelect(DecisionEstimator):
         size: the largest set to pick. The number of actions gives a full ranking.
         n_actions: the number of actions, if the arrays given to `fit` do not show it.
         oracle: the cost-sensitive learner for each position; `Guided()` by default.
-        forecaster: "auto", a scikit-learn regressor, or None for the reduction as published.
-        random_state: the seed.
+        forecaster: "auto", a `Forecaster`, a scikit-learn regressor, or None for the reduction as published.
+        random_state: the seed of fitting.
+        attention: how much each slot is seen, such as `[1, 0.5, 0.3]`. By default it is fitted to the log.
+        n_jobs: how many processes fit the forecaster. By default, as joblib is configured.
 
     Attributes:
-        n_actions_: the number of actions.
-        policies_: one fitted oracle a position.
-        forecast_: the fitted forecast of rewards, or None.
-        mean_rewards_: without a forecaster, each action's estimated mean reward; otherwise None.
+        model_: the fitted `SetModel`.
     """
 
-    forecast_: Forecast | None
-    mean_rewards_: Floats | None
+    model_: SetModel
 
     __metadata_request__fit: ClassVar = dict.fromkeys((*LOG_ARGUMENTS, "action_features"), True)
     # Pipeline.score always routes sample_weight, even as None, and fails unless a step knows the name.
     __metadata_request__score: ClassVar = dict.fromkeys(LOG_ARGUMENTS, True) | {"sample_weight": None}
-    __metadata_request__predict: ClassVar = dict.fromkeys(("allowed", "size", "forbidden"), True)
+    __metadata_request__predict: ClassVar = dict.fromkeys(("allowed", "size", "forbidden", "at_most"), True)
 
     def __init__(
         self,
@@ -61,18 +63,22 @@ class SetSelect(DecisionEstimator):
         oracle: Oracle | None = None,
         forecaster: Any = "auto",
         random_state: int | None = 0,
+        attention: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.size = size
         self.n_actions = n_actions
         self.oracle = oracle
         self.forecaster = forecaster
         self.random_state = random_state
+        self.attention = attention
+        self.n_jobs = n_jobs
 
     @one_blas_thread()
     def fit(
         self,
         X: Any,
-        rewards: Any,
+        rewards: Any = None,
         shown: Any = None,
         propensities: Any = None,
         allowed: Any = None,
@@ -80,12 +86,15 @@ class SetSelect(DecisionEstimator):
         forbidden: Any = None,
         slot_probabilities: Any = None,
         pair_propensities: Any = None,
+        positions: Any = None,
         action_features: Any = None,
+        sample_weight: Any = None,
     ) -> SetSelect:
         """Learn from a log.
 
         Args:
-            X: rows x features; an array, a sparse matrix or a data frame.
+            X: a `Log`, a table with a row a shown action (a path or a frame), or a list of those. Beside
+                `rewards` it is rows x features: an array, a sparse matrix or a frame.
             rewards: rows x actions without `shown`; otherwise shaped like `shown`, or one total a row.
             shown: rows x slots of action numbers, -1 for an empty slot; or one action a row.
             propensities: like `shown`, the chance that the action is in the shown set. Estimated if absent.
@@ -94,10 +103,14 @@ class SetSelect(DecisionEstimator):
             slot_probabilities: instead of `propensities`, each slot's chance given the earlier slots.
             pair_propensities: for totals, the chance that two actions are both shown; actions x actions,
                 or one such matrix a row.
-            action_features: actions x features, an array or a data frame.
+            positions: like `shown`, or one row for all: the slot that each action was shown in.
+            action_features: a row an action; an array or a frame.
+            sample_weight: how much each row counts.
         """
         size = positive_integer("size", self.size)
-        oracle = seeded(oracles.Guided() if self.oracle is None else self.oracle, self.random_state)
+        oracle = seeded(Guided() if self.oracle is None else self.oracle, self.random_state)
+        if action_features is not None and self.forecaster is None:
+            raise InputError("action_features are used by the forecaster, and forecaster is None")
         log = make_log(
             X,
             rewards,
@@ -107,50 +120,76 @@ class SetSelect(DecisionEstimator):
             forbidden=forbidden,
             slot_probabilities=slot_probabilities,
             pair_propensities=pair_propensities,
-            n_actions=self._stated_actions(action_features),
+            positions=positions,
+            sample_weight=sample_weight,
+            action_features=action_features,
+            n_actions=None if self.n_actions is None else positive_integer("n_actions", self.n_actions),
         )
-        if size > log.n_actions:
-            raise InputError(f"size is {size}, but there are only {log.n_actions} actions; see n_actions")
-        encoder = ContextEncoder.learn(X)
-        features = encoder.encode(X)
-        if self.forecaster is None:
-            self._fit_as_published(oracle, features, log)
-        else:
-            self._fit_with_hints(oracle, features, log, action_features)
-        self._forget_table()
-        self.encoder_, self.n_actions_ = encoder, log.n_actions
-        self.fingerprint_ = Fingerprint.of(features.matrix, log)
-        self.reward_range_ = log.reward_range
-        self.log_summary_ = log.summary()
+        with nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs):
+            self.model_ = fit_model(log, size, oracle, self.forecaster, self.attention, self.random_state)
         return self
 
-    def predict(self, X: Any, allowed: Any = None, size: int | None = None, *, forbidden: Any = None) -> Ints:
-        """The actions to show: rows x size, best first, and -1 where too few are allowed."""
-        return self._pick(*self._query(X, allowed, forbidden), size)
+    def decide(
+        self,
+        requests: Any,
+        size: int | None = None,
+        *,
+        at_most: AtMost = None,
+        forbid: Iterable[Any] = (),
+        explore: float | None = None,
+        seed: int | np.random.Generator | None = None,
+        day_first: bool | None = None,
+    ) -> SetDecisions:
+        """A set for each request, by name.
+
+        Args:
+            requests: a path, a frame, a dict or a list of dicts, with a row a request or a row a candidate.
+            size: any size up to the fitted one.
+            at_most: the most picks that may share a value of an attribute, such as `{"brand": 1}`.
+            forbid: the names of actions to leave out of every set.
+            explore: the share of requests that try an action outside the best set.
+            seed: makes the exploration repeatable. Leave it out in a server, where each call must draw afresh.
+            day_first: how to read 03/04/2024, if neither the dates nor the training log tell.
+        """
+        options: dict[str, Any] = {"at_most": at_most, "forbid": forbid, "explore": explore, "seed": seed}
+        return self.fitted.decide(requests, size, day_first=day_first, **options)
+
+    def predict(
+        self,
+        X: Any,
+        allowed: Any = None,
+        size: int | None = None,
+        *,
+        forbidden: Any = None,
+        at_most: AtMost = None,
+    ) -> Ints:
+        """The numbers of the actions to show: rows x size in slot order, and -1 where too few are allowed."""
+        return self.fitted.picks(self._requests(X, allowed, forbidden), size, at_most)
 
     def predict_scores(
-        self, X: Any, allowed: Any = None, size: int | None = None, *, forbidden: Any = None
+        self,
+        X: Any,
+        allowed: Any = None,
+        size: int | None = None,
+        *,
+        forbidden: Any = None,
+        at_most: AtMost = None,
     ) -> Floats:
         """The expected reward of each pick of `predict`: rows x size, and NaN where there is no pick."""
-        features, constraint = self._query(X, allowed, forbidden)
-        picks = self._pick(features, constraint, size)
-        scores = np.empty(picks.shape)
-        for rows in row_chunks(len(picks), self.n_actions_):
-            scores[rows] = np.take_along_axis(self._expected_rewards(features[rows]), picks[rows], axis=1)
-        return np.where(picks >= 0, scores, np.nan)
+        return self.fitted.serve(self._requests(X, allowed, forbidden), size, at_most)[1]
 
     def predict_minimax(self, X: Any, allowed: Any = None, *, forbidden: Any = None) -> Ints:
         """One action a row: the first allowed one in a ranking that ignores the constraints."""
-        features, constraint = self._query(X, allowed, forbidden)
-        if len(self.policies_) < self.n_actions_:
-            raise InputError(f"the minimax variant ranks every action: fit with size={self.n_actions_}")
-        ranking = self._pick(features, constraints(None, None, len(features), self.n_actions_), None)
-        return first_allowed(ranking, constraint[:])
+        requests = self._requests(X, allowed, forbidden)
+        if self.model_.size < requests.n_items:
+            raise InputError(f"the minimax variant ranks every action: fit with size={requests.n_items}")
+        free = replace(requests, candidates=None, excluded=None, banned=None)
+        return first_allowed(replace(self.model_, attention=None).picks(free), requests.allowed())
 
     def score(
         self,
         X: Any,
-        rewards: Any,
+        rewards: Any = None,
         shown: Any = None,
         propensities: Any = None,
         allowed: Any = None,
@@ -160,99 +199,40 @@ class SetSelect(DecisionEstimator):
 
         Like any scikit-learn score, it accepts training rows. `evaluate_sets` does not.
         """
-        self._require_fitted()
-        log = make_log(X, rewards, shown, propensities, allowed, least_actions=self.n_actions_, **more)
-        return float(row_values(*self._replay(self.encoder_.encode(X), log, None)).doubly_robust.mean())
+        log = make_log(X, rewards, shown, propensities, allowed, schema=self.schema_, **more)
+        return score_sets(self.model_, log)
 
     def summary(self) -> dict[str, Any]:
         """What was fitted, and on what log, as plain values."""
-        self._require_fitted()
-        return {
-            "size": len(self.policies_),
-            "oracle": type(self.policies_[0]).__name__,
-            "forecaster": self.forecast_ is not None,
-            "positions_following_forecast": sum(map(follows_hints, self.policies_)),
-            **self.log_summary_,
-        }
+        return self.fitted.summary()
 
-    def _stated_actions(self, action_features: Any) -> int | None:
-        n_actions = None if self.n_actions is None else positive_integer("n_actions", self.n_actions)
-        if action_features is None:
-            return n_actions
-        if self.forecaster is None:
-            raise InputError("action_features are used by the forecaster, and forecaster is None")
-        if np.ndim(action_features) != 2:
-            raise InputError(f"action_features must be actions x features; got {np.shape(action_features)}")
-        n_rows = count_rows(action_features)
-        if n_actions not in (None, n_rows):
-            raise InputError(f"action_features must have a row for each of {n_actions} actions; got {n_rows}")
-        return n_rows
+    @property
+    def n_actions_(self) -> int:
+        return self.schema_.n_items
 
-    def _fit_as_published(self, oracle: Oracle, features: Features, log: Log) -> None:
-        check_limit("rows x actions without a forecaster", len(features) * log.n_actions, MAX_DENSE_CELLS)
-        problem = induced_problem(features.matrix, log.allowed[:], log.seen(slice(None)))
-        self.policies_ = train(oracle, problem, self.size, held_out=False)
-        self.forecast_, self.mean_rewards_ = None, log.action_means()
+    @property
+    def actions_(self) -> list[Any]:
+        """The name behind each number that `predict` gives."""
+        return list(self.schema_.actions)
 
-    def _fit_with_hints(self, oracle: Oracle, features: Features, log: Log, action_features: Any) -> None:
-        cells = DENSE_CELLS * FULL_BUDGET_POSITIONS // max(self.size, FULL_BUDGET_POSITIONS)
-        rows = spaced_rows(len(features), cells // log.n_actions)
-        forecast, held_out = fit_forecast(
-            self.forecaster,
-            features,
-            log.observations(),
-            column_features=None if action_features is None else _action_matrix(action_features),
-            held_out_rows=rows,
-            random_state=self.random_state,
-        )
-        seen = log.seen(rows, cap=log.weight_cap)
-        problem = induced_problem(features[rows].matrix, log.allowed[rows], seen, hints=-held_out)
-        self.policies_ = train(oracle, problem, self.size)
-        self.forecast_, self.mean_rewards_ = forecast, None
+    @property
+    def attention_(self) -> Floats | None:
+        """Each slot's attention, the greatest 1; None if the log had no positions."""
+        return self.fitted.attention and self.fitted.attention.weights
 
-    def _query(self, X: Any, allowed: Any, forbidden: Any) -> tuple[Features, Allowed]:
-        self._require_fitted()
-        features = self.encoder_.encode(X)
-        n_rows = len(features)
-        mask, exceptions = allowed_mask(allowed), forbidden_matrix(forbidden, n_rows)
-        return features, constraints(mask, exceptions, n_rows, self.n_actions_)
+    @property
+    def policies_(self) -> list[Oracle | None]:
+        """The fitted oracle of each position, or None where it follows the forecast."""
+        return list(self.fitted.policies)
 
-    def _pick(self, features: Features, allowed: Allowed, size: int | None) -> Ints:
-        size = len(self.policies_) if size is None else positive_integer("size", size)
-        if size > len(self.policies_):
-            raise InputError(
-                f"size is {size}, but the model was fitted for sets of up to {len(self.policies_)}"
-            )
-        policies, picks = self.policies_[:size], np.empty((len(features), size), np.intp)
-        shortcut = self.forecast_ is not None and all(map(follows_hints, policies))
-        for rows in row_chunks(len(features), self.n_actions_):
-            chunk, mask = features[rows], allowed[rows][:, : self.n_actions_]
-            if shortcut:
-                picks[rows] = top_actions(self._expected_rewards(chunk), mask, size)
-            else:
-                hints = None if self.forecast_ is None else -self._expected_rewards(chunk)
-                picks[rows] = decode(policies, Query(context=chunk.matrix, allowed=mask, hints=hints))
-        return picks
+    @property
+    def forecast_(self) -> Forecast | None:
+        return self.fitted.forecast
 
-    def _expected_rewards(self, features: Features) -> Floats:
-        if self.forecast_ is None:
-            return np.full((len(features), self.n_actions_), self.mean_rewards_)
-        return self.forecast_.predict(features)
+    @property
+    def mean_rewards_(self) -> Floats | None:
+        """Without a forecaster, each action's estimated mean reward."""
+        return self.fitted.mean_rewards
 
-    def _replay(self, features: Features, log: Log, size: int | None) -> tuple[Ints, Log, Any]:
-        """The picks for a log, the log, and the forecast of its rows: the arguments of `row_values`."""
-
-        def forecast(rows: Rows) -> Floats:
-            new_actions = (0, 0), (0, log.n_actions - self.n_actions_)
-            typical = self.log_summary_["mean_reward"]
-            return np.pad(self._expected_rewards(features[rows]), new_actions, constant_values=typical)
-
-        return self._pick(features, log.allowed, size), log, forecast
-
-
-def _action_matrix(action_features: Any) -> Floats:
-    try:
-        matrix = ContextEncoder.learn(action_features).encode(action_features).matrix
-    except InputError as error:
-        raise InputError(f"in action_features: {error}") from None
-    return dense(matrix)
+    def _requests(self, X: Any, allowed: Any, forbidden: Any) -> Requests:
+        return self.fitted.encode(make_requests(X, self.schema_, allowed, forbidden))

@@ -1,15 +1,22 @@
 """The boundary: check a log's arrays against each other, once, and make a `Log` of them."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from oracles.arrays import Floats, Ints
-from oracles.feedback import pseudoinverse, slot_weights
 
-from ..context import count_rows
-from ..errors import InputError
-from ..limits import MAX_ACTIONS, MAX_DENSE_CELLS, check_limit
+from ..data import Log, Pairs, Requests, Schema
+from ..errors import InputError, listing
+from ..files.catalogue import action_catalogue
+from ..files.context import read_context
+from ..files.logs import read_log
+from ..files.requests import read_requests
+from ..limits import MAX_ACTIONS, check_limit
+from ..names import Names
 from .arguments import (
     action_numbers,
     allowed_mask,
@@ -19,8 +26,6 @@ from .arguments import (
     numbers,
     refuse,
 )
-from .log import Allowed, FullLog, Log, TotalsLog, row_chunks
-from .unknown_logger import estimate_pairs, estimate_propensities, looks_uniform
 
 # Anything smaller is a zero that was rounded badly, and its weight would overflow when cubed.
 LEAST_PROPENSITY = 1e-50
@@ -28,7 +33,7 @@ LEAST_PROPENSITY = 1e-50
 
 def make_log(
     X: Any,
-    rewards: Any,
+    rewards: Any = None,
     shown: Any = None,
     propensities: Any = None,
     allowed: Any = None,
@@ -36,55 +41,93 @@ def make_log(
     forbidden: Any = None,
     slot_probabilities: Any = None,
     pair_propensities: Any = None,
+    positions: Any = None,
+    sample_weight: Any = None,
+    action_features: Any = None,
     n_actions: int | None = None,
-    least_actions: int = 1,
+    schema: Schema | None = None,
 ) -> Log:
-    """Check the arguments of `SetSelect.fit`, and estimate the propensities if there are none.
+    """A `Log` from the arguments of `SetSelect.fit`. Without `rewards`, `X` is a log, a table, or several.
 
-    Without `n_actions`, the arrays settle the number of actions, which is `least_actions` or more.
+    With a model's `schema` the rows are read as in training, and further actions are new items.
     """
-    n_rows = count_rows(X)
-    rewards = numbers("rewards", rewards, n_rows)
-    mask, forbidden = allowed_mask(allowed), forbidden_matrix(forbidden, n_rows)
-    if shown is None:
-        if any(given is not None for given in (propensities, slot_probabilities, pair_propensities)):
-            raise InputError("propensities describe the shown actions, so pass shown too")
-        _check_full_shape(rewards, n_actions, least_actions)
-        return _full_log(rewards, constraints(mask, forbidden, *rewards.shape))
-
-    shown = action_numbers("shown", shown, n_rows)
-    if not (shown >= 0).any():
-        raise InputError("shown holds no action, so the log has no reward")
+    by_slot = {"propensities": propensities, "slot_probabilities": slot_probabilities, "positions": positions}
+    by_slot = {name: value for name, value in by_slot.items() if value is not None}
     pairs = None if pair_propensities is None else numbers("pair_propensities", pair_propensities)
-    widths = [array.shape[-1] for array in (mask, pairs) if array is not None]
-    highest = max(least_actions, shown.max() + 1, 0 if forbidden is None else forbidden.shape[1])
-    n_actions = n_actions or int(max(widths[0], least_actions) if widths else highest)
-    check_limit("actions", n_actions, MAX_ACTIONS)
-    allowed = constraints(mask, forbidden, n_rows, n_actions)
-    for rows in row_chunks(n_rows, n_actions):
-        check_actions("shown", shown[rows], allowed[rows], rows.start)
+    if rewards is None:
+        arrays = {"shown": shown, "allowed": allowed, "forbidden": forbidden, **by_slot}
+        if given := [name for name, value in arrays.items() if value is not None]:
+            raise InputError(f"pass rewards beside {listing(given)}, or a log that holds them all")
+        log = read_log(X, action_features=action_features, schema=schema)
+        if pairs is not None:
+            _checked_diagonal(pairs, log.observed.slots(), log.n_items, None)
+            log = replace(log, pair_propensities=pairs)
+        return _weighted(log, sample_weight)
 
-    if propensities is not None and slot_probabilities is not None:
-        raise InputError("pass propensities or slot_probabilities, not both")
-    if propensities is not None:
-        propensities = _probabilities("propensities", propensities, shown)
-    if slot_probabilities is not None:
-        slot_probabilities = _probabilities("slot_probabilities", slot_probabilities, shown)
-    if pairs is not None:
-        propensities = _checked_diagonal(pairs, shown, n_actions, propensities)
-
-    if rewards.ndim == 1 and shown.shape[1] > 1:
-        return _totals_log(rewards, shown, allowed, pairs, propensities)
-    rewards = _like_shown("rewards", rewards, shown)
-    refuse("rewards", rewards, (shown >= 0) & ~np.isfinite(rewards), "a shown action needs a finite reward")
-    if propensities is not None:
-        weights, source = 1 / propensities, "given"
-    elif slot_probabilities is not None:
-        weights, source = slot_weights(shown, slot_probabilities), "slot probabilities"
+    rows = read_context(X, schema)
+    rewards = numbers("rewards", rewards, len(rows))
+    mask, forbidden = allowed_mask(allowed), forbidden_matrix(forbidden, len(rows))
+    least, n_actions = 1 if schema is None else schema.n_items, _stated_actions(n_actions, action_features)
+    if shown is None:
+        if by_slot or pairs is not None:
+            raise InputError("propensities and positions describe the shown actions, so pass shown too")
+        _check_full_shape(rewards, n_actions, least)
+        n_actions = rewards.shape[1]
     else:
-        weights, source = 1 / estimate_propensities(X, shown, allowed), "estimated"
-    rewards = np.where(shown >= 0, rewards, 0)
-    return Log(allowed=allowed, shown=shown, rewards=rewards, weights=weights, source=source)
+        shown = action_numbers("shown", shown, len(rows))
+        widths = [array.shape[-1] for array in (mask, pairs) if array is not None]
+        highest = max(shown.max(initial=0) + 1, 0 if forbidden is None else forbidden.shape[1])
+        n_actions = n_actions or int(max(widths[0] if widths else highest, least))
+    check_limit("actions", n_actions, MAX_ACTIONS)
+    rows = replace(
+        _with_actions(rows, n_actions, schema), **constraints(mask, forbidden, len(rows), n_actions)
+    )
+    seen = (
+        _every_reward(rows, rewards)
+        if shown is None
+        else _shown_rewards(rows, rewards, shown, by_slot, pairs)
+    )
+    catalogue = None if action_features is None else action_catalogue(action_features, rows.schema)
+    return _weighted(Log(**rows.parts(), **seen, catalogue=catalogue), sample_weight)
+
+
+def make_requests(X: Any, schema: Schema, allowed: Any = None, forbidden: Any = None) -> Requests:
+    """`Requests` from the arguments of `SetSelect.predict`."""
+    first = X[0] if isinstance(X, list) and X else X
+    is_table = isinstance(first, Requests | Mapping) or isinstance(X, str | PathLike)
+    rows = read_requests(X, schema) if is_table else read_context(X, schema)
+    parts = constraints(
+        allowed_mask(allowed), forbidden_matrix(forbidden, len(rows)), len(rows), rows.n_items
+    )
+    if any(getattr(rows, name) is not None for name in parts):
+        raise InputError("these requests list their own allowed or forbidden actions, so pass no others")
+    return replace(rows, **parts) if parts else rows
+
+
+def _stated_actions(n_actions: int | None, action_features: Any) -> int | None:
+    if action_features is None:
+        return n_actions
+    if len(shape := np.shape(action_features)) != 2:
+        raise InputError(f"action_features must be actions x features; got {shape}")
+    if n_actions not in (None, shape[0]):
+        raise InputError(f"action_features must have a row for each of {n_actions} actions; got {shape[0]}")
+    return shape[0]
+
+
+def _with_actions(rows: Requests, n_actions: int, trained: Schema | None) -> Requests:
+    if trained is None:
+        return replace(rows, schema=replace(rows.schema, actions=Names(range(n_actions))))
+    return replace(rows, new_items=Names(range(trained.n_items, n_actions)))
+
+
+def _weighted(log: Log, sample_weight: Any) -> Log:
+    if sample_weight is None:
+        return log
+    weights = numbers("sample_weight", sample_weight, len(log))
+    refuse("sample_weight", weights, ~np.isfinite(weights) | (weights < 0), "expected 0 or more")
+    if weights.ndim != 1 or not weights.any():
+        raise InputError("sample_weight must be one number a row, and not all 0")
+    return replace(log, weights=weights / weights[weights > 0].mean())[weights > 0]
 
 
 def _check_full_shape(rewards: Floats, n_actions: int | None, least_actions: int) -> None:
@@ -94,42 +137,49 @@ def _check_full_shape(rewards: Floats, n_actions: int | None, least_actions: int
             f"shape {rewards.shape}. In a scikit-learn search, shown reaches score only after "
             "sklearn.set_config(enable_metadata_routing=True)"
         )
-    check_limit("actions", rewards.shape[1], MAX_ACTIONS)
 
 
-def _full_log(rewards: Floats, allowed: Allowed) -> FullLog:
-    mask = allowed[:]
-    if not mask.any():
+def _every_reward(rows: Requests, rewards: Floats) -> dict[str, Any]:
+    if not (mask := rows.allowed()).any():
         raise InputError("no action is allowed in any row, so the log has no reward")
     refuse("rewards", rewards, mask & ~np.isfinite(rewards), "without shown, every allowed action needs one")
-    shown = np.where(mask, np.arange(mask.shape[1], dtype=np.int32), -1)
-    ones = np.broadcast_to(1.0, mask.shape)
-    return FullLog(
-        allowed=allowed, shown=shown, rewards=np.where(mask, rewards, 0), weights=ones, source="none"
-    )
+    return {"observed": Pairs.of_mask(mask), "values": rewards[mask]}
 
 
-def _totals_log(
-    totals: Floats, shown: Ints, allowed: Allowed, gamma: Floats | None, propensities: Floats | None
-) -> TotalsLog:
-    used = (shown >= 0).any(axis=1)
-    refuse("rewards", totals, used & ~np.isfinite(totals), "a shown set needs a finite total")
-    if gamma is not None:
-        source = "given"
-    elif propensities is not None and looks_uniform(shown, allowed, propensities):
-        source = "uniform"
-    else:
-        check_limit("pairs of actions to estimate", allowed.mask.shape[1] ** 2, MAX_DENSE_CELLS // 10)
-        gamma, source = estimate_pairs(shown, allowed.mask.shape[1]), "estimated"
-    return TotalsLog(
-        allowed=allowed,
-        shown=shown,
-        rewards=np.where(used, totals, 0)[:, None],
-        weights=np.broadcast_to(1.0, shown.shape),
-        source=source,
-        gamma=gamma,
-        inverse=None if gamma is None else pseudoinverse(gamma),
-    )
+def _shown_rewards(
+    rows: Requests, rewards: Floats, shown: Ints, by_slot: dict[str, Any], pairs: Floats | None
+) -> dict[str, Any]:
+    if not (filled := shown >= 0).any():
+        raise InputError("shown holds no action, so the log has no reward")
+    check_actions("shown", shown, rows.n_items, rows.allows)
+    if {"propensities", "slot_probabilities"} <= by_slot.keys():
+        raise InputError("pass propensities or slot_probabilities, not both")
+    slots = {
+        name: (_positions if name == "positions" else _probabilities)(name, values, shown)
+        for name, values in by_slot.items()
+    }
+    if pairs is not None:
+        own = _checked_diagonal(pairs, shown, rows.n_items, slots.get("propensities"))
+        slots |= {} if "slot_probabilities" in slots else {"propensities": own}
+    parts = {name: values[filled] for name, values in slots.items()}
+    parts |= {"observed": Pairs.of_slots(shown), "pair_propensities": pairs}
+    if rewards.ndim == 1 and shown.shape[1] > 1:
+        used = filled.any(axis=1)
+        refuse("rewards", rewards, used & ~np.isfinite(rewards), "a shown set needs a finite total")
+        return parts | {"values": np.full(filled.sum(), np.nan), "totals": np.where(used, rewards, 0)}
+    rewards = _like_shown("rewards", rewards, shown)
+    refuse("rewards", rewards, filled & ~np.isfinite(rewards), "a shown action needs a finite reward")
+    return parts | {"values": rewards[filled]}
+
+
+def _positions(name: str, values: Any, shown: Ints) -> Any:
+    """Rows x slots, counted from 0. One row of them may serve for all."""
+    slots = numbers(name, values)
+    slots = np.tile(slots, (len(shown), 1)) if slots.shape == shown.shape[1:] else slots
+    slots = _like_shown(name, slots, shown)
+    valid = (slots >= 0) & (slots < MAX_ACTIONS) & (slots == np.floor(slots))
+    refuse(name, slots, (shown >= 0) & ~valid, "slots are whole numbers, counted from 0 or from 1")
+    return np.where(shown >= 0, slots - min(slots[shown >= 0].min(), 1), 0).astype(np.int32)
 
 
 def _like_shown(name: str, values: Floats, shown: Ints) -> Floats:

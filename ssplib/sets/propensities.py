@@ -11,10 +11,10 @@ import numpy as np
 from oracles.arrays import Floats, Mask
 from oracles.feedback import membership
 
+from ..data.pairs import row_chunks
 from ..errors import InputError
 from ..limits import MAX_DENSE_CELLS, check_limit
 from .arguments import action_numbers, allowed_mask, check_actions, numbers, positive_integer, refuse
-from .log import row_chunks
 
 
 def uniform_propensities(allowed: Any, size: int) -> Floats:
@@ -120,7 +120,7 @@ def _greedy_sets(allowed: Any, greedy: Any, epsilon: float) -> tuple[Mask, int]:
     mask, sets = _mask(allowed), action_numbers("greedy", greedy)
     if len(mask) not in (1, len(sets)):
         raise InputError(f"allowed has {len(mask)} rows and greedy has {len(sets)}")
-    check_actions("greedy", sets, mask)
+    check_actions("greedy", sets, mask.shape[1], lambda rows, items: mask[rows % len(mask), items])
     return membership(sets, mask.shape[1]), sets.shape[1]
 
 
