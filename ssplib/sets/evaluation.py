@@ -1,154 +1,246 @@
 """Offline evaluation: what a set policy would earn, judged from a log that it was not fitted on."""
 
-from dataclasses import asdict, dataclass
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from oracles.arrays import Floats, Ints
+
+from ..data import Log
 from ..errors import InputError
-from .confidence import interval, unjudged_picks
-from .estimator import SetSelect
+from ..evaluation.feedback import Feedback
+from ..evaluation.set_pricer import RowValues, SetPricer
+from ..evaluation.training_rows import refuse_training_rows
+from ..storage.json_text import json_ready
+from .arguments import action_numbers
 from .inputs import make_log
-from .log import Log
-from .off_policy import Forecast, row_values
+from .model import SetModel
+
+Baseline = float | Floats | Callable[[slice], Floats]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SetEvaluation:
-    """The mean total reward of a policy's sets.
+    """The mean total reward of a policy's sets, as they would be laid out.
 
     Attributes:
         value: the doubly robust estimate; for totals the pseudoinverse one, and for full feedback the mean.
-            Except for totals, it is kept within the range that the rewards seen make possible.
-        interval: a 95% interval for it.
+            None if the log cannot judge the policy.
+        interval: a 95% interval for it, in which picks that the log cannot judge may earn anything.
         inverse_propensity: the estimate that uses no forecast.
-        self_normalised: that estimate over the mean weight of a pick; None if no pick has weight.
+        self_normalised: that estimate over the mean weight of a pick.
         logger_value: the logger's own reward for a set of the same size; with full feedback, a random set's.
         gain_interval: a 95% interval for `value - logger_value`.
+        difference, difference_interval: how much more it earns than the model given as `against`.
         effective_sample_size: the number of equally weighted rows that the log is worth.
-        unjudged_share: the share of picks that the log cannot judge. Their forecast stands in for them in
-            `value`, and the intervals let them earn anything.
-        rows: the number of rows.
-        size: the size of the sets.
+        unjudged_share: the share of picks that the log cannot judge.
+        rows, size: the number of rows, and the size of the sets.
         feedback: "full", "shown" or "totals".
         propensities: "given", "slot probabilities", "uniform", "estimated" or "none".
+        attention: the curve used; None without positions, or if they cannot be told from appeal.
+        position_confounded: whether the log has positions that it cannot tell from appeal.
     """
 
-    value: float
+    value: float | None
     interval: tuple[float, float]
-    inverse_propensity: float
+    inverse_propensity: float | None
     self_normalised: float | None
     logger_value: float
     gain_interval: tuple[float, float]
+    difference: float | None = None
+    difference_interval: tuple[float, float] | None = None
     effective_sample_size: float
     unjudged_share: float
     rows: int
     size: int
     feedback: str
     propensities: str
+    attention: list[float] | None
+    position_confounded: bool
 
     @property
     def verdict(self) -> str:
         """The result in words."""
-        low, high = self.interval
-        rival = "a random set" if self.feedback == "full" else "the logging policy"
-        if self.gain_interval[0] > 0:
-            comparison = "That beats"
-        elif self.gain_interval[1] < 0:
-            comparison = "That is worse than"
-        else:
-            comparison = "This log cannot tell that apart from"
-        text = (
-            f"A set of {self.size} earns about {self.value:.4g} (95% interval {low:.4g} to {high:.4g}). "
-            f"{comparison} {rival}, at {self.logger_value:.4g}."
-        )
-        if self.unjudged_share > 0:
-            text += f" The log cannot judge {100 * self.unjudged_share:.3g}% of the picks."
-        if self.propensities == "estimated":
-            text += " The propensities were estimated from the log, and the interval leaves out their error."
-        return text
+        sentences = [self._finding()]
+        if self.value is not None and self.unjudged_share > 0:
+            sentences.append(f"The log cannot judge {100 * self.unjudged_share:.3g}% of the picks.")
+        if self.position_confounded:
+            sentences.append("No action changes slot in this log, so it cannot tell appeal from position.")
+        if self.difference_interval is not None:
+            sentences.append(self._against(*self.difference_interval))
+        if self.propensities == "estimated" and self.value is not None:
+            sentences.append(
+                "The propensities were estimated, so this assumes that the context holds everything that the "
+                "logger knew. If it knew more, the truth can be far outside the interval."
+            )
+        return " ".join(sentences)
 
     def to_json(self) -> dict[str, Any]:
         """The fields and the verdict as plain values."""
-        fields = {
-            name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()
-        }
-        return {**fields, "verdict": self.verdict}
+        return json_ready({**asdict(self), "verdict": self.verdict})
+
+    def _finding(self) -> str:
+        rival = "a random set" if self.feedback == "full" else "the logging policy"
+        if self.value is None:
+            return (
+                f"This log cannot judge the policy: it says nothing of {100 * self.unjudged_share:.3g}% of the "
+                f"picks. {rival.capitalize()} earns {self.logger_value:.4g}. Log with exploration to find out."
+            )
+        (low, high), assumed = self.interval, self.propensities == "estimated"
+        if self.gain_interval[0] > 0:
+            comparison = "Under the assumption below, that is above" if assumed else "That beats"
+        elif self.gain_interval[1] < 0:
+            comparison = "Under the assumption below, that is less than" if assumed else "That is worse than"
+        else:
+            comparison = "This log cannot tell that apart from"
+        return (
+            f"A set of {self.size} earns about {self.value:.4g} (95% interval {low:.4g} to {high:.4g}). "
+            f"{comparison} {rival}, at {self.logger_value:.4g}."
+        )
+
+    def _against(self, low: float, high: float) -> str:
+        if self.difference is None:
+            return "It cannot judge the difference from the other model."
+        finding = "is ahead of" if low > 0 else "is behind" if high < 0 else "cannot be told apart from"
+        return f"It {finding} the other model: {self.difference:+.4g} (95% interval {low:.4g} to {high:.4g})."
 
 
 def evaluate_sets(
-    selector: SetSelect,
+    selector: Any,
     X: Any,
-    rewards: Any,
+    rewards: Any = None,
     shown: Any = None,
     propensities: Any = None,
     allowed: Any = None,
     *,
     size: int | None = None,
-    forbidden: Any = None,
-    slot_probabilities: Any = None,
-    pair_propensities: Any = None,
+    at_most: Mapping[str, int] | None = None,
+    against: Any = None,
+    **more: Any,
 ) -> SetEvaluation:
-    """Estimate a fitted selector's value from a held-out log, given as for `SetSelect.fit`.
+    """Estimate a fitted `SetSelect`'s value from a held-out log, given as for its `fit`.
+
+    Args:
+        size, at_most: as for `predict`.
+        against: another fitted `SetSelect`, for the paired difference between the two.
 
     Raises:
-        InputError: also when the log holds rows that the selector was fitted on.
+        InputError: also when the log holds rows that either was fitted on.
     """
-    if not isinstance(selector, SetSelect):
-        raise InputError(f"selector must be a SetSelect; got {type(selector).__name__}. See evaluate_picks")
-    selector._require_fitted()
-    features = selector.encoder_.encode(X)
-    log = make_log(
-        X,
-        rewards,
-        shown,
-        propensities,
-        allowed,
-        forbidden=forbidden,
-        slot_probabilities=slot_probabilities,
-        pair_propensities=pair_propensities,
-        least_actions=selector.n_actions_,
+
+    def replay(given: Any, size: int | None) -> tuple[SetModel, Log, Ints]:
+        if not isinstance(model := getattr(given, "fitted", given), SetModel):
+            raise InputError(f"expected a fitted SetSelect; got {type(given).__name__}. See evaluate_picks")
+        log = model.encode(make_log(X, rewards, shown, propensities, allowed, **more, schema=model.schema))
+        refuse_training_rows(model.training_rows, log)
+        return model, log, model.picks(log, size, at_most)
+
+    model, log, picks = replay(selector, size)
+    if against is None:
+        return _evaluation(pricer := _pricer(model, log), pricer.price(picks), picks.shape[1])
+    _, their_log, theirs = replay(against, picks.shape[1])
+    log, theirs = _renumbered(theirs, their_log, log)
+    pricer = _pricer(model, log)
+    first, second = pricer.price(picks), pricer.price(theirs)
+    gain = float(np.mean(first.doubly_robust - second.doubly_robust))
+    return replace(
+        _evaluation(pricer, first, picks.shape[1]),
+        difference=gain if first.is_judged and second.is_judged else None,
+        difference_interval=pricer.gain(first, second),
     )
-    if selector.fingerprint_.found_in(features.matrix, log):
+
+
+def set_score(model: SetModel, log: Log) -> float:
+    """The estimate alone, for model selection. Like any scikit-learn score, it accepts training rows."""
+    log = model.encode(log)
+    if not (values := _pricer(model, log).price(model.picks(log))).is_judged:
         raise InputError(
-            "this log holds rows that the model was trained on, so the estimate would flatter it: "
-            "evaluate on held-out rows only"
+            f"this log cannot judge {values.unjudged_share:.0%} of the picks, so they have no score"
         )
-    return evaluate_picks(*selector._replay(features, log, size), possible_rewards=selector.reward_range_)
+    return float(values.doubly_robust.mean())
 
 
 def evaluate_picks(
-    picks: Any, log: Log, forecast: Forecast = 0.0, *, possible_rewards: tuple[float, ...] = ()
+    picks: Any, log: Log, forecast: Baseline = 0.0, *, possible_rewards: tuple[float, ...] = ()
 ) -> SetEvaluation:
-    """Evaluate any policy's picks (rows x positions) on a log from `make_log`.
+    """Evaluate any policy's picks (rows x slots of action numbers) on a log.
 
     `forecast` is as for `row_values`. `possible_rewards` widens the range that the log itself shows.
     """
-    values = row_values(picks, log, forecast)
-    n_picks, weights = (values.picks >= 0).sum(axis=1).mean(), values.weights.sum(axis=1)
-    reward_range = possible_range(*log.reward_range, *possible_rewards)
-    value, inverse_propensity = float(values.doubly_robust.mean()), float(values.inverse_propensity.mean())
-    low, high = interval(values.doubly_robust, values, log, reward_range)
-    if log.kind != "totals":  # totals do not show the range of a single action's reward
-        low, value, high = np.clip([low, value, high], *n_picks * np.array(reward_range)).tolist()
-    has_weight = weights.sum() > 0
+    picks, pricer = _checked(picks, log), _plain_pricer(log, forecast, possible_rewards)
+    return _evaluation(pricer, pricer.price(picks), picks.shape[1])
+
+
+def row_values(picks: Any, log: Log, forecast: Baseline = 0.0) -> RowValues:
+    """Each row's estimates for any policy's picks.
+
+    `forecast` is the reward expected of each action, and must not have been fitted on this log: a number,
+    an array that broadcasts to rows x actions, or a function from a slice of rows to such an array.
+    """
+    return _plain_pricer(log, forecast).price(_checked(picks, log))
+
+
+def _pricer(model: SetModel, log: Log) -> SetPricer:
+    """The log's own curve is the freshest. One that the user gave, or that it cannot show, is the model's."""
+    known = model.attention if model.attention and model.attention.is_identified else None
+    feedback = Feedback.of(log, known if known and not known.covariance.any() else None)
+    if known and (feedback.attention is None or not feedback.attention.is_identified):
+        feedback = replace(feedback, attention=known)
+    return SetPricer(feedback, partial(model.expected, log), model.reward_range)
+
+
+def _plain_pricer(log: Log, forecast: Baseline, possible_rewards: tuple[float, ...] = ()) -> SetPricer:
+    table = np.asarray(forecast(slice(0, len(log))) if callable(forecast) else forecast)
+    if not np.isfinite(table).all():
+        raise InputError("forecast must be finite")
+    table, log = np.broadcast_to(table, (len(log), log.n_items)), replace(log, times=None).prepared()
+    return SetPricer(Feedback.of(log), lambda rows, items: table[rows, items], possible_rewards)
+
+
+def _checked(picks: Any, log: Log) -> Ints:
+    actions = action_numbers("picks", picks, len(log))
+    rows, items = np.nonzero(actions >= 0)[0], actions[actions >= 0]
+    repeated = np.ones(len(rows), bool)
+    repeated[np.unique(np.c_[rows, items], axis=0, return_index=True)[1]] = False
+    for pick in np.flatnonzero(repeated | (items >= log.n_items) | ~log.allows(rows, items))[:1]:
+        raise InputError(
+            f"picks has action {items[pick]} in row {rows[pick]}, where it is repeated or not allowed"
+        )
+    return actions
+
+
+def _renumbered(picks: Ints, theirs: Log, log: Log) -> tuple[Log, Ints]:
+    """Another model's picks in this log's numbers, and the log with any actions that only it knows."""
+    items, places = np.unique(picks, return_inverse=True)
+    names = theirs.action_names(items[items >= 0].tolist())
+    every = log.schema.actions.extended([*log.new_items, *names])
+    numbers = np.array([-1] * int(items[0] < 0) + every.numbers(names))
+    new_items = log.new_items.extended(every.known[log.n_items :])
+    return replace(log, new_items=new_items), numbers[places].reshape(picks.shape)
+
+
+def _evaluation(pricer: SetPricer, values: RowValues, size: int) -> SetEvaluation:
+    feedback, weights = pricer.feedback, values.picks.sums(values.weights)
+    (low, value, high), inverse = pricer.value(values), float(values.inverse_propensity.mean())
+    curve, has_weight = feedback.attention, values.is_judged and weights.sum() > 0
     return SetEvaluation(
-        value=value,
-        interval=(float(low), float(high)),
-        inverse_propensity=inverse_propensity,
-        self_normalised=float(inverse_propensity * n_picks / weights.mean()) if has_weight else None,
+        value=value if values.is_judged else None,
+        interval=(low, high),
+        inverse_propensity=inverse if values.is_judged else None,
+        self_normalised=inverse * len(values.picks) / float(weights.sum()) if has_weight else None,
         logger_value=float(values.logger.mean()),
-        gain_interval=interval(values.doubly_robust - values.logger, values, log, reward_range),
-        effective_sample_size=float(weights.sum() ** 2 / np.sum(weights**2)) if has_weight else 0.0,
-        unjudged_share=float(unjudged_picks(values, log) / n_picks) if n_picks else 0.0,
+        gain_interval=pricer.gain(values),
+        effective_sample_size=float(weights.sum() ** 2 / np.sum(weights**2)) if weights.sum() > 0 else 0.0,
+        unjudged_share=float(values.unjudged_share),
         rows=len(weights),
-        size=values.picks.shape[1],
-        feedback=log.kind,
-        propensities=log.source,
+        size=size,
+        feedback=feedback.kind,
+        propensities=feedback.source,
+        attention=curve.estimate.tolist() if curve and curve.is_identified else None,
+        position_confounded=bool(curve and not curve.is_identified),
     )
-
-
-def possible_range(*rewards: float) -> tuple[float, float]:
-    """A log whose rewards are all equal is taken for one with no clicks, or nothing but clicks."""
-    low, high = min(rewards), max(rewards)
-    return (low, high) if low < high else (min(low, 0), max(high, 0) if high else 1)

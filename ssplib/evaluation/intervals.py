@@ -1,9 +1,11 @@
-"""An interval for the mean of a series whose neighbouring rows are alike."""
+"""Intervals for a mean: of a series whose neighbouring rows are alike, and of rare, heavy events."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import dct
-from scipy.special import stdtrit
+from scipy.special import gammaincinv, ndtri, stdtrit
+
+from oracles.arrays import Floats
 
 MOST_WAVES = 10
 FEWEST_WAVES = 3
@@ -36,3 +38,27 @@ def mean_interval(values: ArrayLike) -> tuple[float, float]:
     variance = max(np.mean(waves**2 * lost), centred.var(ddof=1))
     margin = float(stdtrit(len(waves), 0.975) * spread * np.sqrt(variance / n_rows))
     return mean - margin, mean + margin
+
+
+def upper_bound(values: Floats, unseen: float, tail: float = 0.025) -> float:
+    """An upper confidence bound for the mean, where a row might have had the value `unseen`.
+
+    It is a quantile of the mean under uniformly random weights on the rows and that one extra row (Gaffke's
+    bound, which for 0/1 values is Clopper and Pearson's), taken from the first three moments.
+    """
+    rows = np.append(values, values.max(initial=unseen))
+    n, mean, scale = len(rows), rows.mean(), np.ptp(rows)
+    if scale == 0:
+        return float(rows[0])
+    centred = (rows - mean) / scale
+    variance = np.mean(centred**2) / (n + 1)
+    skew = 2 * np.mean(centred**2 * centred) / ((n + 1) * (n + 2)) / variance**1.5
+    return float(mean + scale * np.sqrt(variance) * _skewed_quantile(1 - tail, skew))
+
+
+def _skewed_quantile(level: float, skew: float) -> float:
+    """A quantile of the gamma distribution that has mean 0, variance 1 and this skewness."""
+    if abs(skew) < 1e-4:
+        return float(ndtri(level))
+    shape = 4 / skew**2
+    return float((gammaincinv(shape, level if skew > 0 else 1 - level) - shape) * skew / 2)
