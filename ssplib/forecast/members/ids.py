@@ -1,0 +1,60 @@
+"""Who each row is for, and tables with a row a user or an item."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from oracles.arrays import Floats, Ints, Matrix
+
+from ...data import Log, Requests
+from ...names import Names
+from ...storage.saved import saved
+
+MIN_LEVELS = 50  # with fewer, a category's indicators among the context serve as well
+
+
+@saved("users", "column names")
+@dataclass(frozen=True)
+class Users:
+    """The users of a log: its user column (`column` is None), or else its category with the most levels."""
+
+    column: str | None
+    names: Names
+
+    @classmethod
+    def of(cls, log: Log) -> Users:
+        if log.users is not None:
+            return cls(None, log.users.names)
+        levels = {name: len(labels.names) for name, labels in log.context.labels.items()}
+        if max(levels.values(), default=0) < MIN_LEVELS:
+            return cls(None, Names())
+        column = max(levels, key=levels.__getitem__)
+        return cls(column, log.context.labels[column].names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def numbers(self, requests: Requests) -> Ints:
+        """Each row's user, or -1 for a missing or new one."""
+        labels = requests.users if self.column is None else requests.context.labels.get(self.column)
+        return np.full(len(requests), -1) if labels is None or not self else labels.numbers_in(self.names)
+
+
+def rows_or_zero(table: Floats, numbers: Ints) -> Floats:
+    """Some rows of a table, and zeros for the numbers that it lacks."""
+    known = (numbers >= 0) & (numbers < len(table))
+    if known.all():
+        return table[numbers]
+    rows = np.zeros((len(numbers), *table.shape[1:]), table.dtype)
+    rows[known] = table[numbers[known]]
+    return rows
+
+
+def indicators(numbers: Ints, count: int) -> Matrix:
+    """A sparse row for each number, with a 1 in its column, or nothing for -1."""
+    known = numbers >= 0
+    starts = np.r_[0, np.cumsum(known)]
+    return sparse.csr_array((np.ones(starts[-1], np.float32), numbers[known], starts), (len(numbers), count))
