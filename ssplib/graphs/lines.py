@@ -17,18 +17,26 @@ WKT_LINE = re.compile(r"(?:SRID=\d+;)?\s*(?:MULTI)?LINESTRING\s*Z?M?\s*\(+([^()]
 
 
 class Lines:
-    """Lines along the edges' `geometry` (WKT, or a shapely line), and straight where there is none."""
+    """Lines along the edges' `geometry` (WKT, or a shapely line), and straight where there is none.
 
-    def __init__(self, graph: nx.Graph, places: Places) -> None:
-        self.graph, self.places = graph, places
-        self.points = dict(zip(graph, places.points, strict=True))
+    With `seamless`, a graph across the 180th meridian has longitudes from 0 to 360.
+    """
+
+    def __init__(self, graph: nx.Graph, places: Places, seamless: bool = False) -> None:
+        self.graph, self.places, east = graph, places, places.points[:, 0]
+        self._shifted = seamless and not places.not_degrees and not (np.abs(east) < 90).any()
+        self._shifted = self._shifted and (east < 0).any() and (east > 0).any()
+        self.points = dict(zip(graph, self._shift(places.points), strict=True))
 
     def of_edge(self, edge: Edge) -> Floats:
-        """The points from `edge[0]` to `edge[1]`, both included."""
+        """The points from `edge[0]` to `edge[1]`, both included. Without a key, along the first edge."""
         ends = np.array([self.points[edge[0]], self.points[edge[1]]])
-        line = wkt_points(self.graph.edges[edge].get("geometry")) if self.places.geometry_fits else None
-        if line is None:
+        data = self.graph.get_edge_data(*edge) or {}
+        if self.graph.is_multigraph() and len(edge) == 2:
+            data = next(iter(data.values()), {})
+        if not self.places.geometry_fits or (line := wkt_points(data.get("geometry"))) is None:
             return ends
+        line = self._shift(line)
         # Undirected graphs, and many tables, keep one line for both directions.
         if np.abs(line[[-1, 0]] - ends).sum() < np.abs(line[[0, -1]] - ends).sum():
             line = line[::-1]
@@ -39,6 +47,9 @@ class Lines:
     def of_route(self, source: Hashable, edges: Sequence[Edge]) -> Floats:
         """The points of a route that leaves `source` by `edges`."""
         return np.concatenate([[self.points[source]], *(self.of_edge(edge)[1:] for edge in edges)])
+
+    def _shift(self, points: Floats) -> Floats:
+        return points + (points < 0) * (360, 0) if self._shifted else points
 
 
 def wkt_points(geometry: Any) -> Floats | None:

@@ -14,19 +14,23 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
-from scipy.sparse.csgraph import dijkstra
+from numpy.typing import ArrayLike
 
 from oracles.arrays import Floats
 
 from ..errors import InputError
+from .layout import invent_layout
+from .lines import Lines
+from .network import Edge
+from .places import Places
 from .routes import Routes
 
 NodeLists: TypeAlias = Sequence[Sequence[Hashable] | None]
-Places: TypeAlias = dict[Hashable, Floats]
+Trip: TypeAlias = tuple[Hashable, Hashable, tuple[Edge, ...]]  # source, target and edges
 
 ROUTE_COLOUR, STATIC_COLOUR, ROAD_COLOUR, INK = "#1f6aa8", "#ffa01e", "#c4c8cc", "#202428"
-MOST_LABELLED_NODES, LONGEST_LABEL = 60, 24
-MOST_RELAXED_NODES, LANDMARKS = 300, 40
+MOST_LABELLED_NODES, MOST_LABELLED_ENDS, MOST_DOTTED_NODES, LONGEST_LABEL = 60, 10, 300, 24
+INCHES, MARGIN = np.array([9, 6.4]), 0.18
 
 
 def plot_routes(
@@ -34,120 +38,153 @@ def plot_routes(
     routes: Routes | NodeLists,
     static_routes: Routes | NodeLists = (),
     title: str | None = None,
+    eta: ArrayLike | None = None,
 ) -> Figure:
-    """Draw a network, with each road as wide as the share of the routes that take it.
+    """Draw routes along their streets, with each road as wide as the share of the routes that take it.
 
     Args:
-        graph: nodes are placed by their attributes `x` and `y` if all have them, and otherwise by layout.
+        graph: nodes are placed by `lon` and `lat`, or `x` and `y`, and otherwise by an invented layout.
+            A large graph is shown only around the routes.
         routes: what `PathGrid.predict` returns, or the `routes` of an evaluation.
         static_routes: routes to compare with. The commonest is drawn dashed.
         title: shown as plain text.
+        eta: each route's travel time, which is written at its target.
     """
-    taken, static = _tally(graph, routes), _tally(graph, static_routes)
-    places, aspect = _places(graph)
+    rows = _trips(graph, routes)
+    taken, times = Counter(filter(None, rows)), _times(rows, eta)
+    static = [trip for trip, _ in Counter(filter(None, _trips(graph, static_routes))).most_common(1)]
+    visited = {node for trip in [*taken, *static] for edge in (trip, *trip[2]) for node in edge[:2]}
+    lines, notes = _lines(graph, visited)
+    counts = Counter[Edge]()
+    for (*_, edges), count in taken.items():
+        counts.update(dict.fromkeys(edges, count))
+    roads, dashed = [lines.of_edge(edge) for edge in counts], [lines.of_route(s, e) for s, _, e in static]
+
     figure = Figure(figsize=(9, 7), dpi=130, layout="constrained")
-    axes = figure.add_subplot(aspect=aspect)
+    axes = figure.add_subplot()
     axes.set_axis_off()
     axes.set_title(title or "", parse_math=False, usetex=False)
-
-    def draw(roads: Any, **style: Any) -> None:
-        axes.add_collection(LineCollection([(places[u], places[v]) for u, v in roads], **style))
-
-    draw(graph.edges(), color=ROAD_COLOUR, linewidth=1 if len(graph) <= MOST_RELAXED_NODES else 0.5)
-    shares: dict[tuple[Hashable, Hashable], float] = {}
-    for route, count in taken.items():
-        for road in pairwise(route):
-            shares[road] = shares.get(road, 0) + count / taken.total()
-    draw(shares, color=ROUTE_COLOUR, linewidth=[_width(share) for share in shares.values()], capstyle="round")
-    key = [
-        Line2D([], [], color=ROUTE_COLOUR, linewidth=_width(share), label=label)
-        for share, label in ((1, "every route"), (0.25, "a quarter"), (0, "a few"))
-    ]
-    for route, _ in static.most_common(1):
-        line = np.transpose([places[node] for node in route])
-        key += axes.plot(*line, color=STATIC_COLOUR, linewidth=1.8, dashes=(3, 2), label="static route")
-    _draw_nodes(axes, places, taken)
-    axes.margins(0.06)
-    axes.autoscale_view()
-    figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
+    is_small = len(graph) <= MOST_LABELLED_NODES
+    shown = [lines.points[node] for node in (graph if is_small or not visited else visited)]
+    _draw_map(axes, lines, np.vstack([np.empty((0, 2)), *shown, *roads, *dashed]))
+    widths = [_width(count / taken.total()) for count in counts.values()]
+    axes.add_collection(LineCollection(roads, color=ROUTE_COLOUR, linewidth=widths, capstyle="round"))
+    shares = ((1, "every route"), (0.25, "a quarter"), (0, "a few")) if len(taken) > 1 else ((1, "route"),)
+    key = [Line2D([], [], color=ROUTE_COLOUR, linewidth=_width(share), label=name) for share, name in shares]
+    for line in dashed:
+        key += axes.plot(*line.T, color=STATIC_COLOUR, linewidth=1.8, dashes=(3, 2), label="static route")
+    if not _draw_ends(axes, lines, list(taken), times, is_small) and times:
+        notes.append(_eta_text([time for values in times.values() for time in values]))
+    figure.legend(
+        handles=key, loc="outside lower center", ncols=len(key), frameon=False, title="\n".join(notes)
+    )
     return figure
 
 
-def _tally(graph: nx.Graph, routes: Routes | NodeLists) -> Counter[tuple[Hashable, ...]]:
-    tally = Counter(
-        tuple(route) for route in (routes.nodes() if isinstance(routes, Routes) else routes) if route
-    )
-    for node in {node for route in tally for node in route}:
+def _trips(graph: nx.Graph, routes: Routes | NodeLists) -> list[Trip | None]:
+    """Each row's route, or None."""
+    paths = routes.nodes() if isinstance(routes, Routes) else routes
+    for node in {node for path in paths for node in path or ()}:
         if node not in graph:
             raise InputError(f"routes must be lists of the graph's nodes, and {node!r} is not one")
-    return tally
+    steps = routes.edges() if isinstance(routes, Routes) else [pairwise(path or ()) for path in paths]
+    return [
+        (path[0], path[-1], tuple(edges or ())) if path else None
+        for path, edges in zip(paths, steps, strict=True)
+    ]
+
+
+def _times(rows: list[Trip | None], eta: ArrayLike | None) -> dict[Hashable, list[float]]:
+    """The travel times to each target."""
+    times: dict[Hashable, list[float]] = {}
+    if eta is not None:
+        if len(values := np.asarray(eta, float).ravel()) != len(rows):
+            raise InputError(f"eta must have a time for each of the {len(rows)} routes; got {len(values)}")
+        for trip, time in zip(rows, values.tolist(), strict=True):
+            if trip and np.isfinite(time):
+                times.setdefault(trip[1], []).append(time)
+    return times
+
+
+def _eta_text(times: list[float]) -> str:
+    ends = (f"{time:,.0f}" if abs(time) >= 100 else f"{time:.3g}" for time in (min(times), max(times)))
+    return "eta " + " to ".join(dict.fromkeys(ends))
 
 
 def _width(share: float) -> float:
-    return 1.1 + 5 * share
+    return 1.1 + 4 * share
 
 
-def _draw_nodes(axes: Axes, places: Places, taken: Counter[tuple[Hashable, ...]]) -> None:
-    if len(places) <= MOST_RELAXED_NODES:
-        axes.plot(*np.transpose(list(places.values())), ".", markersize=6, color="#80868c", zorder=3)
-    roles = {route[0]: "from " for route in taken} | {route[-1]: "to " for route in taken}
-    for node in places if len(places) <= MOST_LABELLED_NODES else roles:
-        name, role = str(node), roles.get(node, "")
-        if role:
-            marker = "s" if role == "to " else "o"
-            axes.plot(*places[node], marker, markersize=10, color=INK, markeredgecolor="white", zorder=4)
+def _lines(graph: nx.Graph, visited: set[Hashable]) -> tuple[Lines, list[str]]:
+    """The map to draw on, and a note if it is invented."""
+    lines = Lines(graph, Places.of(graph), seamless=True)
+    needed = [lines.points[node] for node in visited or graph]
+    if np.isfinite(needed).all():
+        return lines, []
+    invented = Places(invent_layout(graph), "they are invented", geometry_fits=False)
+    return Lines(graph, invented), ["Not a map: nodes lack coordinates, so the layout is invented"]
+
+
+def _draw_map(axes: Axes, lines: Lines, shown: Floats) -> None:
+    """Frame some points, and draw the roads that reach into the frame."""
+    shown = shown[np.isfinite(shown[:, 0])] if len(shown) else np.zeros((1, 2))
+    low, high = shown.min(axis=0), shown.max(axis=0)
+    centre, is_flat = (low + high) / 2, lines.places.not_degrees is not None
+    aspect = 1.0 if is_flat else 1 / max(np.cos(np.radians(centre[1])), 0.01)
+    shape = INCHES / (1, aspect)
+    half = shape * (np.max((high - low) / shape) * (0.5 + MARGIN) or (0.1 if is_flat else 0.001))
+    axes.set(
+        aspect=aspect,
+        xlim=centre[0] + half[0] * np.array([-1, 1]),
+        ylim=centre[1] + half[1] * np.array([-1, 1]),
+    )
+    points = np.reshape(list(lines.points.values()), (-1, 2))
+    # Which side of the frame each node is on, by axis. An edge with both ends past one side is out of sight.
+    sides = dict(
+        zip(lines.points, np.trunc((points - centre) / (1.5 * half)).clip(-1, 1).tolist(), strict=True)
+    )
+    near = [
+        e for e in lines.graph.edges if all(a * b <= 0 for a, b in zip(sides[e[0]], sides[e[1]], strict=True))
+    ]
+    width = 1 if len(near) <= 3_000 else 0.5
+    axes.add_collection(LineCollection([*map(lines.of_edge, near)], color=ROAD_COLOUR, linewidth=width))
+    if len(points) <= MOST_DOTTED_NODES:
+        axes.plot(*points.T, ".", markersize=6, color="#80868c", zorder=3)
+
+
+def _draw_ends(
+    axes: Axes, lines: Lines, trips: list[Trip], times: dict[Hashable, list[float]], name_all: bool
+) -> bool:
+    """Mark where routes start and end. Returns whether there was room for their names and times."""
+    roles = {trip[0]: "from " for trip in trips} | {trip[1]: "to " for trip in trips}
+    has_room = len(roles) <= MOST_LABELLED_ENDS
+    for role, marker in (("from ", "o"), ("to ", "s")):
+        points = np.reshape([lines.points[node] for node in roles if roles[node] == role], (-1, 2))
+        axes.plot(
+            *points.T, marker, markersize=9 if has_room else 4, color=INK, markeredgecolor="white", zorder=4
+        )
+    # A label goes on the side that its route does not leave by.
+    beside = {t[0]: t[2][len(t[2]) // 4][1] for t in trips if t[2]} | {
+        t[1]: t[2][-1 - len(t[2]) // 4][0] for t in trips if t[2]
+    }
+    for node in lines.points if name_all else roles if has_room else ():
+        name, role = str(node), roles.get(node, "") * has_room
+        text = role + (name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…")
+        below = bool(role) and lines.points[beside.get(node, node)][1] > lines.points[node][1]
+        style: dict[str, Any] = (
+            {"fontsize": 10, "fontweight": "bold", "zorder": 6} if role else {"fontsize": 7.5, "zorder": 5}
+        )
         axes.annotate(
-            role + (name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"),
-            tuple(places[node]),
-            xytext=(0, 8 if role else 5),
+            text + (f"\n{_eta_text(times[node])}" if role and node in times else ""),
+            tuple(lines.points[node]),
+            xytext=(0, -8 if below else 8 if role else 4),
             textcoords="offset points",
             horizontalalignment="center",
-            fontsize=10 if role else 7.5,
-            fontweight="bold" if role else "normal",
+            verticalalignment="top" if below else "bottom",
             color=INK,
             path_effects=[withStroke(linewidth=2.5, foreground="white")],
-            zorder=6 if role else 5,
             parse_math=False,
             usetex=False,
+            **style,
         )
-
-
-def _places(graph: nx.Graph) -> tuple[Places, float]:
-    """Each node's place, and how long a unit of y is beside a unit of x."""
-    try:
-        places = [
-            (data.get("lon", data.get("x")), data.get("lat", data.get("y"))) for data in graph.nodes.values()
-        ]
-        points = np.array(places, dtype=float)
-    except (TypeError, ValueError):
-        points = np.full(1, np.nan)
-    if not np.isfinite(points).all():
-        return dict(zip(graph, _layout(graph), strict=True)), 1.0
-    in_degrees = str(graph.graph.get("crs")).lower() == "epsg:4326" or bool(
-        nx.get_node_attributes(graph, "lat")
-    )
-    aspect = 1 / abs(np.cos(np.radians(points[:, 1].mean()))) if in_degrees else 1.0
-    return dict(zip(graph, points, strict=True)), aspect
-
-
-def _layout(graph: nx.Graph) -> Floats:
-    """Points that are about as far apart as the nodes are in hops.
-
-    NetworkX's layouts take minutes on thousands of nodes, so this scales the hops from a few landmarks
-    (pivot MDS). A small graph is then relaxed by Kamada and Kawai's method.
-    """
-    n_nodes, small = len(graph), len(graph) <= MOST_RELAXED_NODES
-    landmarks = np.arange(n_nodes) if small else np.random.default_rng(0).choice(n_nodes, LANDMARKS, False)
-    links = nx.to_scipy_sparse_array(graph, weight=None)
-    hops = dijkstra(links, directed=False, indices=landmarks, unweighted=True)
-    hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() / 2 + 1
-    squares = hops.T**2 - (hops.T**2).mean(axis=0)
-    directions, lengths, _ = np.linalg.svd(squares - squares.mean(axis=1, keepdims=True), full_matrices=False)
-    # The jitter parts nodes that are equally far from every landmark.
-    points = np.random.default_rng(0).normal(scale=1e-3, size=(n_nodes, 2))
-    points[:, :n_nodes] += nx.rescale_layout(directions[:, :2] * np.sqrt(lengths[:2]))
-    if not small:
-        return points
-    distances = {row: dict(enumerate(values)) for row, values in enumerate(hops.tolist())}
-    start = dict(enumerate(points * hops.max() / 2))
-    return np.array(list(nx.kamada_kawai_layout(nx.empty_graph(n_nodes), distances, start).values()))
+    return has_room

@@ -40,7 +40,9 @@ def true_matrix(network, costs):
     for source in range(n):
         graph = nx.empty_graph(n, nx.MultiDiGraph)
         arcs = zip(network.tails, network.heads, costs[network.arc_edges], strict=True)
-        graph.add_weighted_edges_from(a for a in arcs if a[2] < np.inf and (network.through[a[0]] or a[0] == source))
+        graph.add_weighted_edges_from(
+            a for a in arcs if a[2] < np.inf and (network.through[a[0]] or a[0] == source)
+        )
         for target, cost in nx.single_source_bellman_ford_path_length(graph, source).items():
             totals[source, target] = cost
     return totals
@@ -76,7 +78,10 @@ def test_each_row_has_its_own_costs_and_ends():
         network = awkward_network(rng)
         costs, ends = rng.random((6, len(network.edges))), rng.integers(len(network.nodes), size=(2, 6))
         routes = shortest_routes(network, costs, *ends)
-        truth = [true_matrix(network, row)[source, target] for row, source, target in zip(costs, *ends, strict=True)]
+        truth = [
+            true_matrix(network, row)[source, target]
+            for row, source, target in zip(costs, *ends, strict=True)
+        ]
         np.testing.assert_allclose(np.where(routes.found, routes.costs(costs), np.inf), truth)
 
 

@@ -1,56 +1,34 @@
-"""Graphs from tables with a row an edge."""
+"""Graphs from tables with a row an edge, pgRouting's and OSMnx's among them."""
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
 import networkx as nx
 import numpy as np
+import polars as pl
 
 from oracles.arrays import Ints
 
-from ...errors import InputError
+from ...errors import InputError, listing
+from ...graphs.lines import wkt_points
+from ...graphs.network import Edge
 from ...limits import MAX_EDGES, MAX_NODES, check_limit
-from ...names import loosely
-from ...storage.atomic import FilePath
-from ..contents import extension, read_lines
+from ...names import label, loosely
 from ..tables.columns import ColumnReader
-from ..tables.delimited import table_of_records
 from ..tables.numbers import as_text
-from ..tables.opening import BINARY_EXTENSIONS, read_table
 from ..tables.table import Table
+from .assembly import Attributes, assemble, repeats
+from .geometry import as_wkt
 
-TAILS = (
-    "tail",
-    "source",
-    "from",
-    "u",
-    "src",
-    "origin",
-    "start",
-    "init_node",
-    "from_node",
-    "start_node",
-    "from_id",
-    "node1",
+END_NAMES = (
+    "tail/head source/target from/to u/v src/dst origin/destination start/end init_node/term_node "
+    "from_node/to_node start_node/end_node from_id/to_id node1/node2"
 )
-HEADS = (
-    "head",
-    "target",
-    "to",
-    "v",
-    "dst",
-    "destination",
-    "end",
-    "term_node",
-    "to_node",
-    "end_node",
-    "to_id",
-    "node2",
-)
+TAILS, HEADS = zip(*(pair.split("/") for pair in END_NAMES.split()), strict=True)
 AXES = {"x": ("x", "lon", "lng", "longitude"), "y": ("y", "lat", "latitude")}
-MAX_LINES = MAX_EDGES + 1_000  # with room for comments
-NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?")
+GEOMETRY = ("geometry", "the_geom", "geom", "wkt")
 Labels = tuple[Ints, list[int | str]]
+Places = dict[int | str, dict[str, float]]
 
 
 def edge_ends(reader: ColumnReader, tail: str | None = None, head: str | None = None) -> list[Labels]:
@@ -60,12 +38,13 @@ def edge_ends(reader: ColumnReader, tail: str | None = None, head: str | None = 
     return [reader.labels(name, "node") for name in ends] + ([reader.labels(key, "key")] if key else [])
 
 
-def node_places(reader: ColumnReader, ends: list[Labels]) -> dict[int | str, dict[str, float]]:
-    """The `x` and `y` of the nodes, from columns such as `from_lon` and `to_lat`."""
-    places: dict[int | str, dict[str, float]] = {}
-    for (numbers, labels), prefixes in zip(ends, (TAILS, HEADS), strict=False):
+def node_places(reader: ColumnReader, ends: list[Labels], numbered: bool = False) -> Places:
+    """The `x` and `y` of the nodes, from columns such as `from_lon` and `to_lat`, or `x1` if `numbered`."""
+    places: Places = {}
+    for (numbers, labels), prefixes, digit in zip(ends, (TAILS, HEADS), "12", strict=False):
         for axis, words in AXES.items():
-            for name in reader.spelled([f"{prefix}_{word}" for prefix in prefixes for word in words]):
+            spellings = [f"{prefix}_{word}" for prefix in prefixes for word in words]
+            for name in reader.spelled(spellings + [axis + digit] * numbered):
                 reader.layout.columns[name], values = "coordinate", reader.numbers(name)
                 known = np.isfinite(values)
                 for number, value in dict(zip(numbers[known], values[known].tolist(), strict=True)).items():
@@ -77,71 +56,101 @@ def graph_of_table(table: Table, directed: bool = True) -> nx.Graph:
     """The graph of an edge list. Columns other than the ends and their places describe the edges."""
     check_limit(f"edges in {table.source}", len(table), MAX_EDGES)
     reader = ColumnReader(table)
-    if not (reader.spelled(TAILS) and reader.spelled(HEADS)):
-        raise reader.lacks("is not an edge list: it needs tail and head (or source and target, from and to)")
-    ends = edge_ends(reader)
+    drawn = _osmnx_undirected_ends(reader)
+    ends = edge_ends(reader, *_end_columns(reader))
     check_limit(f"nodes in {table.source}", len({*ends[0][1], *ends[1][1]}), MAX_NODES)
-    edges = list(
-        zip(*([labels[number] for number in numbers.tolist()] for numbers, labels in ends), strict=True)
-    )
-    places = node_places(reader, ends)
-    columns = {name: _attribute(reader, name) for name in table.columns if name not in reader.layout.columns}
-    attributes = (
-        {name: values[row] for name, values in columns.items() if values[row] is not None}
-        for row in range(len(table))
-    )
-    distinct = set(edges) if directed else {(frozenset(edge[:2]), edge[2:]) for edge in edges}
-    if len(ends) > 2 and len(distinct) < len(edges):
+    edges, directed = _rows(ends), directed and not drawn
+    if len(ends) > 2 and repeats(edges, directed):
         raise InputError(f"{table.source} gives the same key to two parallel edges")
-    if len(ends) > 2 or len(distinct) < len(edges):
-        graph = nx.MultiDiGraph() if directed else nx.MultiGraph()
-    else:
-        graph = nx.DiGraph() if directed else nx.Graph()
-    graph.add_edges_from((*edge, data) for edge, data in zip(edges, attributes, strict=True))
-    nx.set_node_attributes(graph, places)
+    places = node_places(reader, ends, numbered=True)
+    in_degrees = any("lat" in loosely(name) for name in reader.layout.named("coordinate"))
+    columns = dict(_attribute(reader, name) for name in table.columns if name not in reader.layout.columns)
+    if "geometry" in columns and not places:
+        places = _line_ends(drawn or edges, columns["geometry"])
+    attributes = [
+        {name: value for name, value in zip(columns, cells, strict=True) if value is not None}
+        for _, *cells in zip(edges, *columns.values(), strict=True)
+    ]
+    nodes: dict[Any, Attributes] = {node: places.get(node, {}) for edge in edges for node in edge[:2]}
+    if {"cost", "reversecost"} <= set(map(loosely, columns)):
+        ways = list(_pgrouting_ways(edges, attributes, list(columns)))
+        edges, attributes = [way[0] for way in ways], [way[1] for way in ways]
+    graph = assemble(edges, attributes, directed, nodes.items())
+    if in_degrees:
+        graph.graph["crs"] = "epsg:4326"
     return graph
 
 
-def read_edge_table(path: FilePath) -> Table:
-    """An edge list with a header, or bare lines of `tail head` or `tail head weight`."""
-    if extension(path) in BINARY_EXTENSIONS:
-        return read_table(path)
-    lines = [
-        (number, line)
-        for number, line in enumerate(read_lines(path, MAX_LINES), 1)
-        if line and line[0] not in "#%"
-    ]
-    if not lines:
-        raise InputError(f"{path} is empty")
-    # NetworkX writes an edge's attributes as {'weight': 3}.
-    lines = [(number, re.sub(r"\{(?:'weight': ([^,]*))?\}$", r"\1", line)) for number, line in lines]
-    separator = next((mark for mark in "\t;,|" if mark in lines[0][1] and mark in lines[-1][1]), None)
-    first = [word.strip() for word in lines[0][1].split(separator)]
-    if (
-        len(first) in (2, 3)
-        and NUMBER.fullmatch(first[-1])
-        and all(len(line.split(separator)) > 1 for _, line in lines)
-    ):
-        header = ["tail", "head", "weight"][: len(first)]
-    elif separator is None and extension(path) not in (".csv", ".tsv"):
-        named = {*map(loosely, first)} & {*map(loosely, TAILS)} and {*map(loosely, first)} & {
-            *map(loosely, HEADS)
-        }
-        header, lines = (first, lines[1:]) if named else (["tail", "head"], lines)
-    else:
-        return read_table(path)
-    return table_of_records(
-        path, header, ((number, line.split(separator)) for number, line in lines), separator or ""
-    )
+def _rows(columns: list[Labels]) -> list[Edge]:
+    return list(zip(*([labels[n] for n in numbers.tolist()] for numbers, labels in columns), strict=True))
 
 
-def _attribute(reader: ColumnReader, name: str) -> list[Any]:
+def _end_columns(reader: ColumnReader) -> tuple[str, str]:
+    """Two names that go together outrank a lone one, such as OpenStreetMap's tag `source`."""
+    pairs = [reader.spelled([tail]) + reader.spelled([head]) for tail, head in zip(TAILS, HEADS, strict=True)]
+    tails, heads = reader.spelled(TAILS), reader.spelled(HEADS)
+    if not (tails and heads):
+        raise reader.lacks("is not an edge list: it needs tail and head (or source and target, from and to)")
+    whole = [pair for pair in pairs if len(pair) == 2 and pair[0] in tails and pair[1] in heads]
+    if len(whole) == 1 or pairs[0] in whole:
+        return whole[0][0], whole[0][1]
+    if len(tails + heads) > 2:
+        raise InputError(
+            f"{reader.table.source}: the edges' ends could be any of {listing(tails + heads)}; "
+            "rename the right two to tail and head"
+        )
+    return tails[0], heads[0]
+
+
+def _osmnx_undirected_ends(reader: ColumnReader) -> list[Edge] | None:
+    """OSMnx's undirected edges have `u` and `v`, and the same two as `from` and `to` in the order drawn."""
+    if not {"u", "v", "from", "to"} <= reader.table.columns.keys():
+        return None
+    rows = _rows([reader.labels(name, "node") for name in ("from", "to", "u", "v")])
+    if any({*row[:2]} != {*row[2:]} for row in rows):
+        return None
+    reader.layout.columns.update({"from": "ignored", "to": "ignored"})
+    return rows
+
+
+def _pgrouting_ways(
+    edges: list[Edge], attributes: list[Attributes], names: list[str]
+) -> Iterator[tuple[Edge, Attributes]]:
+    """Each row's two directions. `reverse_X` is `X` going back, and a negative cost means no way."""
+    spelled = {loosely(name): name for name in names}
+    reverse = {name: spelled[key] for name in names if (key := "reverse" + loosely(name)) in spelled}
+    for (tail, head, *_), forward in zip(edges, attributes, strict=True):
+        values = {name: forward.pop(other, None) for name, other in reverse.items()}
+        backward = {name: value for name, value in (forward | values).items() if value is not None}
+        for edge, data in (((tail, head), forward), ((head, tail), backward)):
+            cost = data.get(spelled["cost"], -1)
+            if not (isinstance(cost, int | float) and cost < 0):
+                yield edge, data
+
+
+def _line_ends(edges: list[Edge], lines: list[str | None]) -> Places:
+    """Each node's place, from the first line that starts or ends there."""
+    places: Places = {}
+    for edge, line in zip(edges, lines, strict=True):
+        if not (edge[0] in places and edge[1] in places) and (points := wkt_points(line)) is not None:
+            for node, (x, y) in zip(edge, points[[0, -1]].tolist(), strict=False):
+                places.setdefault(node, {"x": x, "y": y})
+    return places
+
+
+def _attribute(reader: ColumnReader, name: str) -> tuple[str, list[Any]]:
     """Numbers where the cells are numbers. A word stays, so that a solver can name the edge that has it."""
+    column = reader.table.columns[name]
+    if loosely(name) == "edge":
+        ids = (label(text or "") for text in as_text(reader.table.written(name)).to_list())
+        return "edge", [None if edge in ("", "NaN") else edge for edge in ids]
+    if name in reader.spelled(GEOMETRY) and any(lines := [as_wkt(cell) for cell in column.to_list()]):
+        return "geometry", lines
+    if column.dtype.is_nested() or isinstance(column.dtype, pl.Binary | pl.BaseExtension):
+        return name, column.to_list()
     values, strays = reader.number_reader.attempt(name)
     cells: list[Any] = values.to_list()
     if strays is not None:
-        words = as_text(reader.table.columns[name]).to_list()
-        cells = [
-            word if stray else cell for cell, word, stray in zip(cells, words, strays.to_list(), strict=True)
-        ]
-    return cells
+        words = zip(cells, as_text(column).to_list(), strays.to_list(), strict=True)
+        cells = [word if stray else cell for cell, word, stray in words]
+    return name, cells

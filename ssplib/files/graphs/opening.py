@@ -1,11 +1,7 @@
 """Open a graph in any format, by its extension."""
 
-import warnings
 from collections.abc import Hashable
-from contextlib import suppress
-from io import BytesIO
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 
@@ -16,11 +12,13 @@ from ...storage.atomic import FilePath
 from ...storage.json_text import parse_json
 from ..contents import extension, read_bytes
 from ..tables.opening import is_path, read_table
-from .edge_lists import graph_of_table, read_edge_table
+from .edge_lines import read_edge_list
+from .edge_lists import graph_of_table
+from .graphml import read_graphml
 from .road_networks import read_dimacs, read_tntp
 
-# NetworkX's readers pass on whatever a malformed document makes Python raise.
-MALFORMED = (nx.NetworkXError, ParseError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
+# NetworkX's reader passes on whatever a malformed document makes Python raise.
+MALFORMED = (nx.NetworkXError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 def read_graph(source: Any, *, directed: bool = True) -> nx.Graph:
@@ -32,15 +30,15 @@ def read_graph(source: Any, *, directed: bool = True) -> nx.Graph:
     if not is_path(source):
         return graph_of_table(read_table(source), directed)
     readers = {
-        ".graphml": _read_graphml,
-        ".xml": _read_graphml,
+        ".graphml": read_graphml,
+        ".xml": read_graphml,
         ".json": _read_node_link,
         ".tntp": read_tntp,
         ".gr": read_dimacs,
         ".dimacs": read_dimacs,
     }
     if extension(source) not in readers:
-        return graph_of_table(read_edge_table(source), directed)
+        return read_edge_list(source, directed)
     graph = readers[extension(source)](source)
     if not directed and graph.is_directed():
         raise InputError(
@@ -64,32 +62,6 @@ def find_weight(graph: nx.Graph, text: str) -> str:
             f"the edges have no {text!r}; name the cost with --weight. They have {listing(attributes, 20)}"
         )
     return name or text
-
-
-def _read_graphml(path: FilePath) -> nx.Graph:
-    data = read_bytes(path)
-    check_limit(f"nodes in {path}", data.count(b"<node "), MAX_NODES)
-    check_limit(f"edges in {path}", data.count(b"<edge "), MAX_EDGES)
-    if b"<!ENTITY" in data:
-        raise InputError(f"{path} defines XML entities, which GraphML has no use for")
-    try:
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # about ports and untyped keys, neither of which matters
-            graph = nx.read_graphml(BytesIO(data.lstrip()), node_type=label)
-    except MALFORMED as error:
-        raise InputError(f"{path} is not valid GraphML: {error}") from None
-    # NetworkX leaves the defaults to the caller, and OSMnx saves every attribute as text.
-    for *_, attributes in graph.edges(data=True):
-        attributes.update(graph.graph.get("edge_default", {}) | attributes)
-    for _, attributes in graph.nodes(data=True):
-        attributes.update(graph.graph.get("node_default", {}) | attributes)
-        for axis in attributes.keys() & {"x", "y", "lon", "lat"}:
-            with suppress(ValueError):
-                attributes[axis] = float(attributes[axis])
-        if isinstance(attributes.get("through"), str):
-            attributes["through"] = attributes["through"].lower() not in ("false", "0")
-    return graph
 
 
 def _read_node_link(path: FilePath) -> nx.Graph:
