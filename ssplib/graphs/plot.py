@@ -30,7 +30,7 @@ Trip: TypeAlias = tuple[Hashable, Hashable, tuple[Edge, ...]]  # source, target 
 
 ROUTE_COLOUR, STATIC_COLOUR, ROAD_COLOUR, INK = "#1f6aa8", "#ffa01e", "#c4c8cc", "#202428"
 MOST_LABELLED_NODES, MOST_LABELLED_ENDS, MOST_DOTTED_NODES, LONGEST_LABEL = 60, 10, 300, 24
-INCHES, MARGIN = np.array([9, 6.4]), 0.18
+INCHES, MARGIN = np.array([9, 6.4]), 0.13
 
 
 def plot_routes(
@@ -161,7 +161,7 @@ def _draw_ends(
     for role, marker in (("from ", "o"), ("to ", "s")):
         points = np.reshape([lines.points[node] for node in roles if roles[node] == role], (-1, 2))
         axes.plot(
-            *points.T, marker, markersize=9 if has_room else 4, color=INK, markeredgecolor="white", zorder=4
+            *points.T, marker, markersize=9 if has_room else 4, color=INK, markeredgecolor="white", zorder=5.5
         )
     # A label goes on the side that its route does not leave by.
     beside = {t[0]: t[2][len(t[2]) // 4][1] for t in trips if t[2]} | {
