@@ -139,19 +139,34 @@ class Log(Requests):
         }
 
     def in_time_order(self) -> Self:
-        """The rows by their time, if they have one. Held-out blocks and intervals count on that."""
-        if self.times is None or (self.times[1:] >= self.times[:-1]).all():
-            return self
-        return self[np.argsort(self.times, kind="stable")]
+        """The rows by their time. Held-out blocks and intervals count on that.
 
-    def prepared(self) -> Self:
-        """The log as a forecaster learns from it: in time order, and encoded as its own rows suggest."""
+        Without times, each user's rows keep their order and are spread over the whole log. Files are often
+        sorted by user, and a held-out block would then hold only strangers.
+        """
+        times = self.times
+        if times is None and self.users is not None:
+            users = self.users.codes + 1
+            counts, ranks = np.bincount(users), np.empty(len(users))
+            ranks[np.argsort(users, kind="stable")] = Pairs.of_sizes(counts, users).ranks
+            times = (ranks + np.random.default_rng(0).random(len(counts))[users]) / counts[users]
+        return (
+            self
+            if times is None or (times[1:] >= times[:-1]).all()
+            else self[np.argsort(times, kind="stable")]
+        )
+
+    def self_encoded(self) -> Self:
+        """The log with the features that its own rows suggest."""
         if not len(self.observed):
             raise InputError("nothing was observed, so there is nothing to learn from")
-        log = self.in_time_order()
-        catalogue = Columns.empty(log.n_items) if log.catalogue is None else log.catalogue
-        items = log.items if log.offered is None else log.offered.items
-        return log.encoded(Encoding.learn(log.context, catalogue, items, log.offers))
+        catalogue = Columns.empty(self.n_items) if self.catalogue is None else self.catalogue
+        items = self.items if self.offered is None else self.offered.items
+        return self.encoded(Encoding.learn(self.context, catalogue, items, self.offers))
+
+    def prepared(self) -> Self:
+        """The log as a forecaster learns from it."""
+        return self.in_time_order().self_encoded()
 
     def place(self, pair: int) -> str:
         """Where the user finds an observation."""

@@ -51,7 +51,7 @@ class RoutePricer:
 
     Attributes:
         parts: those of any of the policies. `uses` is policies x parts, 1 where one takes it.
-        costs, timed, weights: by part, its estimate, whether it was observed, and one over the chance of that.
+        costs, timed, weights: by part, its estimate, whether it was observed, and its inverse chance.
         reached: by part, whether that chance is large enough for the log to say anything.
         found: policies x rows, whether there is an open route.
     """
@@ -97,7 +97,7 @@ class RoutePricer:
         return self._estimate(self.uses[rival] - self.uses[policy])
 
     def _estimate(self, signs: Array) -> Estimate:
-        priced = self.found.all(axis=0)
+        priced = np.asarray(self.found.all(axis=0))
         signs = signs * priced[self.parts.rows]
         # Each policy's parts must be reached, however many the other has.
         sides = [side for side in (signs > 0, signs < 0) if side.any()]

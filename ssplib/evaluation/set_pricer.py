@@ -190,7 +190,7 @@ class SetPricer:
         scale = len(deviations) / len(estimates)
         below = upper_bound(-scale * deviations, scale * max(heaviest * fall, negative * rise))
         above = upper_bound(scale * deviations, scale * max(heaviest * rise, negative * fall))
-        curve = 1.96 * np.sqrt(max(gradient @ self._attention.covariance @ gradient, 0))
+        curve = 1.96 * np.sqrt(np.abs(gradient @ self._attention.covariance @ gradient))
         return (
             float(centre - np.hypot(below, curve) - values.unjudged * fall),
             float(centre + np.hypot(above, curve) + values.unjudged * rise),

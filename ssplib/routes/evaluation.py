@@ -1,57 +1,62 @@
-"""What a routing policy saves on rows that it was not fitted to."""
+"""What a routing policy saves, and how good its travel times are, on rows that it was not fitted to."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from oracles.arrays import Floats, Mask
+from oracles.arrays import Floats
 
-from ..context import count_rows
+from ..data import Log
+from ..data.pairs import row_chunks
 from ..errors import InputError, listing
+from ..evaluation.route_pricer import RoutePricer
+from ..evaluation.training_rows import refuse_training_rows
 from ..graphs.network import edge_name
 from ..graphs.routes import Routes
 from ..graphs.shortest import shortest_routes
-from ..intervals import mean_interval
 from ..storage.json_text import json_ready
-from .inputs import cost_matrix
+from .arrays import route_log
+from .model import RouteModel
 
-if TYPE_CHECKING:
-    from .estimator import PathGrid
-
-# Past this share of the rows where the routes differ, edges that were never timed leave the saving unknown.
-MOST_UNTIMED_SHARE = 0.05
+POLICY, STATIC = 0, 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RouteEvaluation:
-    """A policy beside the static route and hindsight. Costs are means over the same rows.
+    """A policy beside the static route and hindsight. A figure that the log cannot support is None.
 
     Attributes:
-        mean_cost: the cost of the policy's routes.
-        static_cost: the cost of the shortest open route under the training means.
-        hindsight_cost: the cost of the shortest route under each row's own costs.
-        saving: the static cost less the policy's.
-        interval: a 95% interval for the saving; unbounded where these rows cannot tell.
-        rows, skipped_rows: how many rows were priced, and how many had no open route with a known cost.
+        mean_cost: the mean cost of the policy's routes.
+        static_cost: that of the shortest open route under the training means.
+        hindsight_cost: that of the shortest route under each row's own costs, if all were observed.
+        saving, interval: the static cost less the policy's, and a 95% interval for that.
+        rows, skipped_rows: how many rows were priced, and how many had no open route.
         changed_rows: in how many priced rows the policy left the static route.
-        unobserved_share: the share of the costs on both routes that were not observed, and were filled in.
+        unobserved_share: the share of the costs on both routes that were not observed.
         untimed_edges: the edges on which the two routes differ, and which no row timed.
+        trips: how many whole trips the log has.
+        eta_error, eta_coverage: on those, the mean absolute error of `eta`, and the share inside its range.
+        confidence: the share that should be.
         routes, static_routes: each row's two routes.
     """
 
-    mean_cost: float
-    static_cost: float
-    hindsight_cost: float
-    saving: float
+    mean_cost: float | None
+    static_cost: float | None
+    hindsight_cost: float | None
+    saving: float | None
     interval: tuple[float, float]
     rows: int
     skipped_rows: int
     changed_rows: int
     unobserved_share: float
     untimed_edges: list[str]
+    trips: int
+    eta_error: float | None
+    eta_coverage: float | None
+    confidence: float
     routes: Routes = field(repr=False, compare=False)
     static_routes: Routes = field(repr=False, compare=False)
 
@@ -59,14 +64,20 @@ class RouteEvaluation:
     def verdict(self) -> str:
         """The result in plain words, with anything that weakens it."""
         sentences = [self._finding()]
-        if self.unobserved_share:
+        if self.eta_error is not None:
+            sentences.insert(
+                0,
+                f"On {self.trips:,} trips the travel times are off by {_figure(self.eta_error)} on average, and "
+                f"{self.eta_coverage:.1%} lie inside their {self.confidence:.0%} range.",
+            )
+        if self.unobserved_share and self.saving is not None and self.changed_rows:
             sentences.append(
-                f"{100 * self.unobserved_share:.3g}% of the costs on these routes were not observed, "
-                "and count as their edge's mean."
+                f"{100 * self.unobserved_share:.3g}% of the costs on these routes were not observed. The "
+                "estimate assumes that the context holds whatever decided which roads were timed."
             )
         if self.skipped_rows:
             total = self.rows + self.skipped_rows
-            sentences.append(f"Left out: {self.skipped_rows:,} of {total:,} rows, with no open, timed route.")
+            sentences.append(f"Left out: {self.skipped_rows:,} of {total:,} rows, with no open route.")
         return " ".join(sentences)
 
     def to_json(self) -> dict[str, Any]:
@@ -78,11 +89,10 @@ class RouteEvaluation:
         low, high = self.interval
         if not self.changed_rows:
             return "The policy always takes the static route: its saving is not distinguishable from zero."
-        if np.isinf(low):
-            cause = (
-                f"no row times {listing(self.untimed_edges)}" if self.untimed_edges else "one row is too few"
-            )
-            return f"The saving cannot be judged, and is not distinguishable from zero: {cause}."
+        if self.saving is None or np.isinf(low):
+            cause = "too few rows time both routes where they differ"
+            cause = f"no row times {listing(self.untimed_edges, 4)}" if self.untimed_edges else cause
+            return f"The saving cannot be judged from this log: {cause}."
         percent = f"{abs(self.saving / self.static_cost):.2%}; " if self.static_cost else ""
         if low > 0:
             spread = f"{percent}95% interval {_figure(low)} to {_figure(high)}"
@@ -97,94 +107,113 @@ class RouteEvaluation:
 
 
 def evaluate_routes(
-    router: PathGrid, X: Any, costs: Any, source: Any = None, target: Any = None
+    router: Any, X: Any, costs: Any = None, source: Any = None, target: Any = None, *, confidence: float = 0.9
 ) -> RouteEvaluation:
-    """Price a fitted policy's routes, beside the static route and hindsight.
+    """Price a fitted `PathGrid`'s routes on a held-out log, given as for its `fit`.
 
     Args:
-        router: a fitted `PathGrid`.
-        X: rows x features, in time order.
-        costs: rows x edges, as in `fit`. Every route avoids a row's closed (inf) edges. A cost that was
-            not observed (NaN) counts as the edge's mean in these rows, or else in training. It is never
-            the policy's own forecast, which would let the policy mark its own work.
-        source, target: as in `predict`.
+        source, target: as in `predict`. Without any, a trip is priced between its own ends.
+        confidence: of the ranges whose coverage is measured.
+
+    Raises:
+        InputError: also when the log holds rows that the router was fitted on.
     """
-    ends, network = router.endpoints(source, target), router.network_
-    observed = cost_matrix(network, costs, count_rows(X))
-    closed, seen = np.isinf(observed), np.isfinite(observed)
-    routes = router.routes(X, closed if closed.any() else None, source, target)
-    static_routes = _static_routes(router, closed, *ends)
-
-    counts = seen.sum(axis=0)
-    means = router.mean_costs_.copy()
-    means[router.edge_costs_.unobserved] = np.inf
-    np.divide(observed.sum(axis=0, where=seen), counts, out=means, where=counts > 0)
-    filled = np.where(np.isnan(observed), means, observed)
-    policy, static = routes.costs(filled), static_routes.costs(filled)
-    priced = np.isfinite(policy) & np.isfinite(static)
-    if not priced.any():
-        never = listing(edge_name(network.edges[edge]) for edge in np.flatnonzero(np.isinf(means)))
-        raise InputError(
-            "no row of costs has an open route whose edges were all observed, here or in training; "
-            f"never observed: {never}"
-        )
-    # With a negative cycle in a row, the search may miss a route that one of the other two found.
-    hindsight = np.minimum.reduce([shortest_routes(network, filled, *ends).costs(filled), policy, static])
-
-    uses = np.stack([edges_used(static_routes), edges_used(routes)])[:, priced]
-    difference, unseen = uses[0] - uses[1], ~seen[priced]
-    changed, untimed = difference.any(axis=1), (difference != 0) & (counts == 0)
-    savings = static[priced] - policy[priced]
-    interval = mean_interval(savings + filling_errors(filled[priced], unseen, means, difference))
-    unknown = untimed.any(axis=1).sum() > MOST_UNTIMED_SHARE * changed.sum()
+    if not isinstance(model := getattr(router, "fitted", router), RouteModel):
+        raise InputError(f"router must be a fitted PathGrid; got {type(router).__name__}")
+    log = model.encode(route_log(X, costs, schema=model.schema))
+    refuse_training_rows(model.training_rows, log)
+    log = journeys(model, log, source, target).in_time_order()
+    routes, static = model.routes(log), static_routes(model, log)
+    pricer = RoutePricer.of(log, [routes, static])
+    if not (priced := np.asarray(pricer.found.all(axis=0))).any():
+        raise InputError("no row of the log has an open route")
+    saving, differs = pricer.saving(POLICY, STATIC), pricer.uses[POLICY] != pricer.uses[STATIC]
+    hindsight = hindsight_costs(log)
+    if hindsight is not None and pricer.timed.all():
+        # With a negative cycle in a row, the search may miss a route that one of the other two found.
+        hindsight = np.fmin.reduce([hindsight, pricer.row_costs(POLICY), pricer.row_costs(STATIC)])
+    untimed = np.flatnonzero((routes.usage() != static.usage()) & (log.counts == 0))
     return RouteEvaluation(
-        mean_cost=float(policy[priced].mean()),
-        static_cost=float(static[priced].mean()),
-        hindsight_cost=float(hindsight[priced].mean()),
-        saving=float(savings.mean()),
-        interval=(-np.inf, np.inf) if unknown else interval,
+        mean_cost=pricer.cost(POLICY).value,
+        static_cost=pricer.cost(STATIC).value,
+        hindsight_cost=None if hindsight is None else float(np.nanmean(hindsight[priced])),
+        saving=saving.value,
+        interval=saving.interval,
         rows=int(priced.sum()),
         skipped_rows=int((~priced).sum()),
-        changed_rows=int(changed.sum()),
-        unobserved_share=float(uses.sum(where=unseen) / max(uses.sum(), 1)),
-        untimed_edges=[edge_name(network.edges[edge]) for edge in np.flatnonzero(untimed.any(axis=0))],
+        changed_rows=int((pricer.parts.sums(differs) > 0)[priced].sum()),
+        unobserved_share=float(pricer.uses[:, ~pricer.timed].sum() / max(pricer.uses.sum(), 1)),
+        untimed_edges=[edge_name(model.network.edges[edge]) for edge in untimed],
+        **travel_time_figures(model, log, confidence),
+        confidence=confidence,
         routes=routes,
-        static_routes=static_routes,
+        static_routes=static,
     )
 
 
-def _static_routes(router: PathGrid, closed: Mask, source: int, target: int) -> Routes:
-    """The shortest route under the training means, searched again only in rows that close it."""
-    network, means = router.network_, router.mean_costs_
-    usual = shortest_routes(network, means[None], source, target)
-    arcs: list[list[int] | None] = [usual.arcs.tolist()] * len(closed)
-    blocked = np.flatnonzero(closed[:, network.arc_edges[usual.arcs]].any(axis=1))
-    detours = shortest_routes(network, np.where(closed[blocked], np.inf, means), source, target)
-    for row, found, detour in zip(
-        blocked, detours.found, np.split(detours.arcs, detours.starts[1:]), strict=False
-    ):
-        arcs[row] = detour.tolist() if found else None
-    return Routes.from_lists(network, source, arcs)
+def route_score(model: RouteModel, log: Log, target: Any = None) -> float:
+    """Minus the mean cost, for model selection. Like any scikit-learn score, it accepts training rows."""
+    log = journeys(model, model.encode(log), None, target).in_time_order()
+    if (
+        cost := RoutePricer.of(log, [model.routes(log), static_routes(model, log)]).cost(POLICY).value
+    ) is None:
+        raise InputError("too few of the costs on the policy's routes were observed, so it has no score")
+    return -cost
 
 
-def edges_used(routes: Routes) -> np.ndarray:
-    """Rows x edges: 1 where the row's route takes the edge."""
-    uses = np.zeros((len(routes.found), len(routes.network.edges)), dtype=np.int8)
-    uses[np.repeat(np.arange(len(uses)), np.diff(routes.starts)), routes.network.arc_edges[routes.arcs]] = 1
-    return uses
+def journeys(model: RouteModel, log: Log, source: Any, target: Any) -> Log:
+    """The log with each row's ends: those given, or a trip's own, or else the model's."""
+    if log.trips is not None and log.sources is None and source is None and target is None:
+        ends = model.network.trip_ends(log.observed.starts, log.items)
+        log = replace(log, sources=np.where(log.trips, ends[0], -1), targets=np.where(log.trips, ends[1], -1))
+    return model.with_endpoints(log, source, target)
 
 
-def filling_errors(filled: Floats, unseen: Mask, means: Floats, difference: np.ndarray) -> Floats:
-    """How far each row's observations move the saving through the means that fill other rows.
+def static_routes(model: RouteModel, log: Log) -> Routes:
+    """The shortest routes under the training means, searched again only in rows that close an edge."""
+    assert log.sources is not None and log.targets is not None
+    if log.excluded is None and log.banned is None:
+        return shortest_routes(model.network, model.mean_costs[None], log.sources, log.targets)
+    return Routes.join(
+        [
+            shortest_routes(
+                model.network,
+                np.where(log[rows].allowed(), model.mean_costs, np.inf),
+                log.sources[rows],
+                log.targets[rows],
+            )
+            for rows in row_chunks(len(log), log.n_items)
+        ]
+    )
 
-    These add up to zero. Without them, a mean of few observations would pass for many steady ones.
-    """
-    net_fills = difference.sum(axis=0, where=unseen)
-    edges = np.flatnonzero(net_fills)
-    seen = ~unseen[:, edges]
-    residuals = np.where(seen, filled[:, edges] - means[edges], 0)
-    errors = residuals @ (net_fills[edges] / np.maximum(seen.sum(axis=0), 1))
-    return errors - errors.mean()
+
+def hindsight_costs(log: Log) -> Floats | None:
+    """Each row's least cost, if every row times every open edge that any row does."""
+    assert log.schema.network is not None and log.sources is not None and log.targets is not None
+    closed = 0 if log.excluded is None else len(log.excluded)
+    if np.count_nonzero(~np.isnan(log.values)) + closed < len(log) * np.count_nonzero(log.counts):
+        return None
+    least = []
+    for rows in row_chunks(len(log), log.n_items):
+        costs = np.nan_to_num(log[rows].costs, nan=np.inf, posinf=np.inf)
+        least.append(
+            shortest_routes(log.schema.network, costs, log.sources[rows], log.targets[rows]).costs(costs)
+        )
+    return None if np.isnan(every := np.concatenate(least)).all() else every
+
+
+def travel_time_figures(model: RouteModel, log: Log, confidence: float = 0.9) -> dict[str, Any]:
+    """`trips`, `eta_error` and `eta_coverage` on the whole trips of an encoded log."""
+    trips = log[:0] if log.trips is None else log[np.flatnonzero(log.trips & ~np.isnan(log.row_totals))]
+    if not len(trips):
+        return {"trips": 0, "eta_error": None, "eta_coverage": None}
+    (eta, low, high), taken = model.travel_times(trips, trips.observed, confidence), trips.row_totals
+    inside = (low <= taken) & (taken <= high)
+    return {
+        "trips": len(trips),
+        "eta_error": float(np.abs(eta - taken).mean()),
+        "eta_coverage": float(inside.mean()),
+    }
 
 
 def _figure(value: float) -> str:

@@ -88,8 +88,8 @@ class SetEvaluation:
         rival = "a random set" if self.feedback == "full" else "the logging policy"
         if self.value is None:
             return (
-                f"This log cannot judge the policy: it says nothing of {100 * self.unjudged_share:.3g}% of the "
-                f"picks. {rival.capitalize()} earns {self.logger_value:.4g}. Log with exploration to find out."
+                f"This log cannot judge {100 * self.unjudged_share:.3g}% of the picks, so it gives the policy "
+                f"no value. {rival.capitalize()} earns {self.logger_value:.4g}. To find out, explore."
             )
         (low, high), assumed = self.interval, self.propensities == "estimated"
         if self.gain_interval[0] > 0:
@@ -198,7 +198,7 @@ def _plain_pricer(log: Log, forecast: Baseline, possible_rewards: tuple[float, .
     table = np.asarray(forecast(slice(0, len(log))) if callable(forecast) else forecast)
     if not np.isfinite(table).all():
         raise InputError("forecast must be finite")
-    table, log = np.broadcast_to(table, (len(log), log.n_items)), replace(log, times=None).prepared()
+    table, log = np.broadcast_to(table, (len(log), log.n_items)), log.self_encoded()
     return SetPricer(Feedback.of(log), lambda rows, items: table[rows, items], possible_rewards)
 
 
