@@ -18,13 +18,11 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
+from ..parallel import cluster
 from ..progress import listening, report
 from ..storage.atomic import FilePath, atomic_write
 from ..storage.json_text import parse_json
 from .cache_key import cache_key
-
-CONNECT_SECONDS = 10
-WAIT_FOR_WORKERS_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -81,34 +79,6 @@ def run_tasks(
     return [results[number] for number in range(len(tasks))]
 
 
-@contextmanager
-def cluster(scheduler: str | None) -> Iterator[Any]:
-    """Send the joblib work inside the block, such as a `PathGrid`'s targets, to a Dask cluster.
-
-    It gives the Dask client. With no address it does nothing.
-    """
-    if scheduler is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-
-        from .dask_parts import ClusterBackend
-    except ImportError:
-        raise InputError('a scheduler needs Dask: run pip install ".[dask]" in a clone of ssplib') from None
-    try:
-        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
-        except TimeoutError:
-            raise InputError(f"the Dask scheduler at {scheduler!r} has no workers") from None
-        with parallel_config(backend=ClusterBackend(client=client)):
-            yield client
-
-
 def _as_finished(calls: Calls, jobs: int) -> Iterator[Outcome]:
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
     return parallel([delayed(call)() for call in calls.values()])
@@ -148,7 +118,7 @@ def _workers(shared: Any, jobs: int, scheduler: str | None) -> Iterator[Callable
     """Hand the shared data to the workers, and give the small function with which a task fetches it."""
     if scheduler is not None:
         with cluster(scheduler) as client:
-            from .dask_parts import SharedData, fetch_shared
+            from ..dask_parts import SharedData, fetch_shared
 
             name = f"ssplib-{secrets.token_hex(8)}"
             client.register_plugin(SharedData(shared), name=name)
