@@ -7,19 +7,23 @@ from typer import Argument, Option
 
 from ..errors import InputError, listing
 from . import options
-from .printing import figure, print_json, print_layout, print_table, say, tell
-from .running import new_app, progress_bar
+from .printing import figure, print_json, print_layout, print_table, say
+from .running import new_app, progress_bar, workers
 
 app = new_app("Learn which set of actions to show from a log.")
 
-LogFile = Annotated[Path, Argument(metavar="LOG", help="A row a shown action, or Vowpal Wabbit text.")]
+LOG_HELP = "A row a shown action, or Vowpal Wabbit text."
 SmallerSize = Annotated[int | None, Option("--size", min=1, metavar="M", help="A size below the fitted one.")]
+AtMost = Annotated[
+    list[str] | None,
+    Option(metavar="FEATURE=N", help="The most picks that may share a value, such as brand=1. Repeatable."),
+]
 FEEDBACK = {"full": "every reward", "shown": "the shown actions' rewards", "totals": "each set's total"}
 
 
 @app.command()
 def fit(
-    log: LogFile,
+    logs: Annotated[list[Path], Argument(metavar="LOG...", help=LOG_HELP)],
     size: Annotated[int, Option(min=1, metavar="M", help="How many actions to pick.")],
     output: options.ModelOutput,
     oracle: options.OracleName = "guided",
@@ -28,6 +32,9 @@ def fit(
     action_features: Annotated[
         Path | None, Option(metavar="TABLE", help="A row an action: its name, then its features.")
     ] = None,
+    attention: Annotated[
+        str | None, Option(metavar="W1,W2,...", help="How much each slot is seen. Fitted by default.")
+    ] = None,
     action: options.ActionColumn = None,
     reward: options.RewardColumn = None,
     propensity: options.PropensityColumn = None,
@@ -35,54 +42,52 @@ def fit(
     totals: options.Totals = None,
     column: options.Kinds = None,
     day_first: options.DayFirst = None,
+    timezone: options.Timezone = None,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Learn a policy that picks sets, and save it."""
+    from ..files.logs import read_log
     from ..oracle_names import forecaster_named, oracle_named
     from ..storage.atomic import check_output
-    from .models import save_model
 
-    check_output(output, [log, action_features])
-    names = {"action": action, "reward": reward, "propensity": propensity, "impression": impression}
-    kinds = options.column_kinds(column)
-    table = _read(
-        log, **names, totals=totals, action_features=action_features, kinds=kinds, day_first=day_first
-    )
-    actions = table.layout.actions
-    if size > len(actions):
-        raise InputError(f"--size is {size}, but {log} has only {len(actions)} actions: {listing(actions)}")
+    check_output(output, [*logs, action_features])
+    how: dict[str, Any] = {"action": action, "reward": reward, "propensity": propensity, "impression": impression}
+    how |= {"totals": totals, "day_first": day_first, "timezone": timezone}
+    curve = _curve(attention)
+    with progress_bar("Reading"):
+        log = read_log(logs, action_features=action_features, kinds=options.column_kinds(column), **how)
     if not as_json:
-        say(f"Read {len(table.shown):,} impressions of {len(actions):,} actions from {log}:")
-        print_layout(table.layout)
-    with progress_bar("Fitting"):
+        say(f"Read {len(log):,} impressions of {log.n_items:,} actions from {', '.join(map(str, logs))}:")
+        print_layout(log.schema)
+    with progress_bar("Fitting"), workers(jobs, scheduler):
         from ..sets.estimator import SetSelect
 
-        selector = SetSelect(size, len(actions), oracle_named(oracle), forecaster_named(forecaster), seed)
-        # The features in Vowpal Wabbit text come unasked, and only a forecaster can use them.
-        features = table.action_features if action_features or selector.forecaster is not None else None
-        save_model(selector.fit(table.X, **table.feedback(), action_features=features), table.layout, output)
+        selector = SetSelect(size, None, oracle_named(oracle), forecaster_named(forecaster), seed, curve)
+        selector.fit(log).save(output)
     summary = selector.summary()
-    summary["never_shown"] = [actions[number] for number in summary["never_shown"]]
+    summary["never_shown"] = log.action_names(summary["never_shown"])
     if as_json:
-        return print_json({"model": output, **summary, "columns": table.layout.columns})
-    say(f"Learned sets of {size} from {FEEDBACK[summary['feedback']]}.")
-    if summary["propensities"] == "estimated":
-        say("The propensities were estimated from the log.")
-    if summary["never_shown"]:
-        say(f"Never shown: {listing(summary['never_shown'])}.")
+        return print_json({"model": output, **summary, "columns": log.schema.columns})
+    _print_summary(summary)
     return say(f"Saved {output}.")
 
 
 @app.command()
 def predict(
     model: options.ModelFile,
-    table: Annotated[
-        Path, Argument(metavar="TABLE", help="The context, and perhaps allowed or forbidden actions.")
-    ],
+    requests: Annotated[Path, Argument(metavar="REQUESTS", help="A row a request, or a row a candidate.")],
     size: SmallerSize = None,
     forbid: Annotated[
         list[str] | None, Option(metavar="ACTION", help="An action to leave out of every set. Repeatable.")
     ] = None,
+    at_most: AtMost = None,
+    explore: Annotated[
+        float | None,
+        Option(min=0, max=1, metavar="SHARE", help="Explore in this share of the requests, and give a log."),
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="Makes --explore repeatable.")] = None,
     scores: Annotated[bool, Option("--scores", help="Give each pick's expected reward too.")] = False,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write the sets: .csv or .json.")
@@ -91,43 +96,36 @@ def predict(
     trust: options.Trust = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Pick a set for each row of a table, best action first."""
-    from ..files.outputs import TABLE_FORMATS, output_format, write_csv, write_json
-    from ..names import label
+    """Pick a set for each request, in slot order."""
+    from ..files.outputs import TABLE_FORMATS, output_format
     from .models import load_model
 
-    suffix = output and output_format(output, TABLE_FORMATS, [model, table])
-    selector, layout = load_model(model, "select", trust)
-    rows = _read(table, day_first=day_first, layout=layout, outcomes=False).forbidding(forbid or [])
+    if output:
+        output_format(output, TABLE_FORMATS, [model, requests])
+    policy, caps = load_model(model, "select", trust), _caps(at_most)
     with progress_bar("Predicting"):
-        query = {"X": rows.X, "allowed": rows.allowed, "size": size, "forbidden": rows.forbidden}
-        picks = selector.predict(**query)
-        document = {"sets": rows.named(picks)}
-        if scores:
-            rewards = selector.predict_scores(**query).tolist()
-            document["scores"] = [
-                row[: len(names)] for row, names in zip(rewards, document["sets"], strict=True)
-            ]
-    if rows.impressions is not None:
-        document["impressions"] = [label(str(name)) for name in rows.impressions]
-    if output and suffix == ".json":
-        write_json(output, document)
-    elif output:
-        write_csv(output, *_as_table(document, picks.shape[1]))
+        decisions = policy.decide(
+            requests, size, at_most=caps, forbid=forbid or (), explore=explore, seed=seed, day_first=day_first
+        )
+    if output:
+        decisions.save(output, scores)
     if as_json:
-        print_json(document)
+        print_json(decisions.to_json(scores))
     elif output:
-        say(f"Wrote {len(picks):,} sets to {output}.")
+        say(f"Wrote {len(decisions):,} sets to {output}.")
     else:
-        header, lines = _as_table(document, picks.shape[1])
-        print_table([header, *lines])
+        table = decisions.table(scores)
+        lines = (["" if cell is None else cell for cell in row] for row in zip(*table.values(), strict=True))
+        print_table([list(table), *lines])
 
 
 @app.command()
 def evaluate(
     model: options.ModelFile,
-    log: LogFile,
+    logs: Annotated[list[Path], Argument(metavar="LOG...", help=LOG_HELP)],
     size: SmallerSize = None,
+    against: Annotated[Path | None, Option(metavar="MODEL", help="Another model, to compare with.")] = None,
+    at_most: AtMost = None,
     action: options.ActionColumn = None,
     reward: options.RewardColumn = None,
     propensity: options.PropensityColumn = None,
@@ -138,14 +136,16 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Estimate what the policy would earn, from a log that it was not fitted on."""
+    from ..files.logs import read_log
     from ..sets.evaluation import evaluate_sets
     from .models import load_model
 
-    selector, layout = load_model(model, "select", trust)
-    names = {"action": action, "reward": reward, "propensity": propensity, "impression": impression}
-    table = _read(log, **names, totals=totals, day_first=day_first, layout=layout)
+    policy, rival = load_model(model, "select", trust), against and load_model(against, "select", trust)
+    how: dict[str, Any] = {"action": action, "reward": reward, "propensity": propensity, "impression": impression}
+    caps = _caps(at_most)
     with progress_bar("Evaluating"):
-        result = evaluate_sets(selector, table.X, **table.feedback(), size=size)
+        log = read_log(logs, **how, totals=totals, day_first=day_first, schema=policy.schema_for(caps))
+        result = evaluate_sets(policy, log, size=size, at_most=caps, against=rival)
     if as_json:
         print_json(result.to_json())
     else:
@@ -169,25 +169,32 @@ def print_evaluation(result: Any) -> None:
     say(result.verdict)
 
 
-def _read(path: Path, **how: Any) -> Any:
-    from ..files.logs import read_log
+def _print_summary(summary: dict[str, Any]) -> None:
+    say(f"Learned sets of {summary['size']} from {FEEDBACK[summary['feedback']]}.")
+    if summary["attention"]:
+        say(f"Attention by slot: {', '.join(f'{weight:.2f}' for weight in summary['attention'])}.")
+    if summary["attention"] and not summary["attention_identified"]:
+        say("The log cannot tell appeal from position. Give --attention, or serve with --explore.")
+    if summary["propensities"] == "estimated":
+        say("The propensities were estimated from the log.")
+    if summary["keeps_to_the_log"]:
+        say("The logger hardly explored, so the policy keeps to what it showed. Serve with --explore.")
+    if summary["never_shown"]:
+        say(f"Never shown: {listing(summary['never_shown'])}.")
 
-    with progress_bar("Reading"):
-        table = read_log(path, **how)
-    for note in table.notes:
-        tell(note)
-    return table
+
+def _curve(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(weight) for weight in text.split(",")]
+    except ValueError:
+        raise InputError(f"--attention takes a number for each slot, such as 1,0.5,0.3; got {text!r}") from None
 
 
-def _as_table(document: dict[str, Any], size: int) -> tuple[list[str], list[list[Any]]]:
-    """A row a set, with a column a position."""
-    parts = {
-        title: document[key] for title, key in (("action", "sets"), ("score", "scores")) if key in document
-    }
-    header = ["impression" if "impressions" in document else "row"]
-    header += [f"{title}_{position + 1}" for title in parts for position in range(size)]
-    lines = [[name] for name in document.get("impressions", range(len(document["sets"])))]
-    for part in parts.values():
-        for line, cells in zip(lines, part, strict=True):
-            line += cells + [""] * (size - len(cells))
-    return header, lines
+def _caps(settings: list[str] | None) -> dict[str, int] | None:
+    caps = {}
+    for setting in settings or []:
+        name, _, most = setting.rpartition("=")
+        if not name or not most.strip().isdecimal():
+            raise InputError(f"--at-most takes FEATURE=N, such as brand=1; got {setting!r}")
+        caps[name] = int(most)
+    return caps or None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -13,12 +13,13 @@ from oracles.arrays import Array, Floats, Ints
 from oracles.problem import Query, cheapest
 from oracles.protocol import choose
 
-from ..data import Requests
+from ..data import Requests, Schema
 from ..errors import InputError, listing
 from ..evaluation.attention import Attention
 from ..files.requests import read_requests
 from ..forecast.protocol import forecast_pairs, forecast_rows
 from ..model import Model
+from ..names import Names
 from ..storage.saved import saved
 from .arguments import positive_integer
 from .decisions import SetDecisions
@@ -74,11 +75,19 @@ class SetModel(Model):
         """A set for each request, by name. `SetSelect.decide` describes the arguments."""
         if explore is not None and not (isinstance(explore, Real) and 0 <= explore <= 1):
             raise InputError(f"explore is the share of requests that explore, from 0 to 1; got {explore!r}")
-        requests = _forbidding(self.encode(read_requests(source, self.schema, day_first=day_first)), forbid)
+        requests = read_requests(source, self.schema_for(at_most), day_first=day_first)
+        requests = _forbidding(self.encode(requests), forbid)
         picks, scores, chances = self.serve(requests, size, at_most, explore or 0, seed)
         return SetDecisions(
             requests=requests, picks=picks, rewards=scores, chances=chances, is_log=explore is not None
         )
+
+    def schema_for(self, at_most: AtMost) -> Schema:
+        """The schema that also reads the attributes to cap, which training need not have had."""
+        known = Names([*self.schema.attributes, *self.encoding.usual.names])
+        more = [name for name in at_most if known.number(name) < 0] if isinstance(at_most, Mapping) else []
+        attributes = self.schema.attributes | dict.fromkeys(more, "category")
+        return replace(self.schema, attributes=attributes) if more else self.schema
 
     def picks(self, requests: Requests, size: int | None = None, at_most: AtMost = None) -> Ints:
         """Rows x size in slot order, and -1 where too few are allowed."""
