@@ -87,8 +87,25 @@ class Correction:
     spread: Floats
     slopes: Floats
 
+    @classmethod
+    def blank(cls, context: Matrix) -> Correction:
+        """One that is scaled to a context, and has no slopes yet."""
+        sketch = _sketch(context.shape[1])
+        features = _narrow(context, sketch)
+        spread = features.std(axis=0)
+        return cls(sketch, features.mean(axis=0), np.where(spread < 1e-9, 1, spread), np.empty((0, 0)))
+
+    def design(self, context: Matrix) -> Floats:
+        """Rows x terms: a 1, each standardised feature, and then any products."""
+        features = (_narrow(context, self.sketch) - self.centre) / self.spread
+        columns = [np.ones((len(features), 1)), features]
+        if features.shape[1] <= MAX_FEATURES_FOR_PRODUCTS:
+            first, second = np.triu_indices(features.shape[1])
+            columns.append(0.5 * features[:, first] * features[:, second])
+        return np.hstack(columns)
+
     def shifts(self, context: Matrix) -> Floats:
-        return _design((_narrow(context, self.sketch) - self.centre) / self.spread) @ self.slopes
+        return self.design(context) @ self.slopes
 
 
 def _correct(problem: Problem, hinted: Ints, evidence: float) -> tuple[Correction | None, Ints]:
@@ -108,11 +125,8 @@ def _correct(problem: Problem, hinted: Ints, evidence: float) -> tuple[Correctio
     agreement, power = (np.einsum("r,rc,rc", weights, side, hints) for side in (labels, hints))
     unit = power / agreement if agreement > 0 else sizes.mean() + 100 * np.sqrt(power / len(sizes))
 
-    sketch = _sketch(problem.context.shape[1])
-    features = _narrow(problem.context, sketch)
-    centre, spread = features.mean(axis=0), features.std(axis=0)
-    spread[spread < 1e-9] = 1
-    design, rows, focus = _design((features - centre) / spread), np.arange(len(hinted)), weights
+    blank = Correction.blank(problem.context)
+    design, rows, focus = blank.design(problem.context), np.arange(len(hinted)), weights
     best_gain, correction, choices = 0.0, None, hinted
     for _ in range(ROUNDS):
         slopes, shifts = _cross_fit(design, unit * labels - hints, focus)
@@ -123,7 +137,7 @@ def _correct(problem: Problem, hinted: Ints, evidence: float) -> tuple[Correctio
             break
         best_gain = gains[best].sum()
         if _significant(gains[best].astype(float), evidence):
-            correction, choices = Correction(sketch, centre, spread, STRENGTHS[best] * slopes), rivals[best]
+            correction, choices = replace(blank, slopes=STRENGTHS[best] * slopes), rivals[best]
         # Least squares wastes effort on rows that are already clear, so the next round looks at close calls.
         scores = _gaps(hints + shifts, problem.allowed) / unit
         focus = weights / (1 + 4 * np.einsum("rc,rc->r", scores, scores)) ** 2
@@ -150,14 +164,6 @@ def _narrow(context: Matrix, sketch: Floats | None) -> Floats:
     if sketch is not None:
         return context @ sketch
     return context.toarray() if sparse.issparse(context) else context
-
-
-def _design(features: Floats) -> Floats:
-    columns = [np.ones((len(features), 1)), features]
-    if features.shape[1] <= MAX_FEATURES_FOR_PRODUCTS:
-        first, second = np.triu_indices(features.shape[1])
-        columns.append(0.5 * features[:, first] * features[:, second])
-    return np.hstack(columns)
 
 
 def _cross_fit(design: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -22,6 +22,7 @@ from ..model import Model
 from ..names import Names
 from ..storage.saved import saved
 from .arguments import positive_integer
+from .debiasing import Debiased
 from .decisions import SetDecisions
 from .exploration import challenge_chances, displaced, explored
 from .set_select import Caps, decode, top_actions
@@ -139,10 +140,12 @@ class SetModel(Model):
 
     def summary(self) -> dict[str, Any]:
         """What was fitted, and on what log, as plain values."""
+        is_debiased = isinstance(self.forecast, Debiased)
         return {
             "size": self.size,
             "forecaster": self.forecast is not None,
-            "positions_following_forecast": sum(policy is None for policy in self.policies),
+            "forecast_debiased": is_debiased,
+            "positions_following_forecast": 0 if is_debiased else sum(each is None for each in self.policies),
             **self.log_summary,
             "attention": self.attention and self.attention.weights.tolist(),
             "attention_identified": self.attention and self.attention.is_identified,

@@ -17,6 +17,7 @@ from ..evaluation.training_rows import TrainingRows
 from ..forecast.fitting import fit_forecast
 from ..forecast.protocol import CrossFit
 from ..limits import MAX_DENSE_CELLS, check_limit
+from .debiasing import debiased
 from .model import SetModel
 from .set_select import induced_problem, train
 from .shortlist import Shortlist
@@ -57,6 +58,8 @@ def fit_model(
     if forecaster is None:
         return _as_published(model, oracle, feedback)
     cross_fit = fit_forecast(forecaster, feedback.log, seed=seed or 0)
+    if isinstance(oracle, Guided) and feedback.kind == "shown" and feedback.source != "estimated":
+        cross_fit = debiased(cross_fit, np.minimum(feedback.weights, feedback.weight_cap), oracle.evidence)
     propensities = None if feedback.kind == "full" else np.minimum(1 / feedback.weights, 1)
     support = Support.learn(log, propensities, feedback.reward_range[0], seed)
     return _with_hints(replace(model, forecast=cross_fit.whole, support=support), oracle, feedback, cross_fit)

@@ -1,0 +1,128 @@
+"""The doubly robust correction of a forecast: regress its held-out residuals, weighted by inverse propensity.
+
+A forecast learns what actions earn where the logger showed them. If the logger knew more than the context,
+or the forecaster is too simple, the weighted residuals have a mean. Each block of terms is kept only if a
+chi-squared test finds one, and is then shrunk by empirical Bayes, so that a right forecast is left alone.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from oracles.arrays import Floats, Ints
+from oracles.guided import Correction
+
+from ..data import Requests
+from ..data.pairs import spaced_rows
+from ..forecast.protocol import CrossFit, Forecast, forecast_pairs, forecast_rows
+from ..storage.saved import saved
+
+ROWS_FOR_SLOPES = 200_000
+
+
+@saved("debiased", "base offsets gains context")
+@dataclass(frozen=True, eq=False)
+class Debiased:
+    """A forecast times each action's gain, plus its offset and any terms in the context.
+
+    The last gain and offset serve for the actions that are new.
+    """
+
+    base: Forecast
+    offsets: Floats
+    gains: Floats
+    context: Correction | None = None
+
+    def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
+        known = np.minimum(items, len(self.gains) - 1)
+        values = forecast_pairs(self.base, requests, rows, items) * self.gains[known] + self.offsets[known]
+        if self.context is not None:
+            terms = zip(self.context.design(requests.features).T, self.context.slopes, strict=True)
+            values += sum(term[rows] * slopes[known] for term, slopes in terms)
+        return values
+
+    def forecast_rows(self, requests: Requests) -> Floats:
+        known = np.minimum(np.arange(requests.n_items), len(self.gains) - 1)
+        table = forecast_rows(self.base, requests) * self.gains[known] + self.offsets[known]
+        return table if self.context is None else table + self.context.shifts(requests.features)[:, known]
+
+
+def debiased(cross_fit: CrossFit, weights: Floats, evidence: float) -> CrossFit:
+    """The corrected forecasts, given each observation's inverse propensity; or the same ones if they are right."""
+    log = cross_fit.log
+    forecasts, n_actions = cross_fit.held_out_pairs(log.rows, log.items), log.n_items + 1
+    weights = weights if log.pair_weights is None else weights * log.pair_weights
+    level = np.average(log.appeals - forecasts, weights=weights)
+    fit = _Residuals(log.items, weights, log.appeals - forecasts - level, n_actions, evidence)
+    pairs = np.arange(len(forecasts))
+    offsets = level + fit.slopes(np.ones((len(pairs), 1)), pairs)[0]
+    centres = fit.sums(weights * forecasts) / np.maximum(fit.sums(weights), 1e-300)
+    # A gain outside these bounds would only magnify the forecast's noise.
+    changes = fit.slopes((forecasts - centres[log.items])[:, None], pairs, bounds=(-1, 1))[0]
+
+    context, sample = Correction.blank(log.features[:: 1 + len(log) // ROWS_FOR_SLOPES]), spaced_rows(len(log), ROWS_FOR_SLOPES)
+    design, (observed, places) = context.design(log.features[sample]), log.observed.take(sample)
+    slopes, width = np.zeros((design.shape[1], 0)), 1 + len(context.centre)
+    if n_actions * width < len(observed):
+        part = replace(fit, items=observed.items, weights=weights[places], residuals=fit.residuals[places])
+        means = design.mean(axis=0)
+        blocks = [part.slopes(block, observed.rows) for block in np.split(design - means, [1, width], axis=1)[1:]]
+        slopes = np.vstack([-means[1:] @ np.vstack(blocks), *blocks])
+    if not (np.ptp(offsets) or changes.any() or slopes.any()):
+        return cross_fit
+    terms = offsets - changes * centres, 1 + changes, replace(context, slopes=slopes) if slopes.any() else None
+    without = [Debiased(forecast, *terms) for forecast in cross_fit.without]
+    return replace(cross_fit, without=without, whole=Debiased(cross_fit.whole, *terms))
+
+
+@dataclass
+class _Residuals:
+    """What is left to explain, by observation. Each block that is fitted takes its part out."""
+
+    items: Ints
+    weights: Floats
+    residuals: Floats
+    n_actions: int
+    evidence: float
+
+    def sums(self, values: Floats) -> Floats:
+        return np.bincount(self.items, values, self.n_actions).astype(float)
+
+    def slopes(self, terms: Floats, rows: Ints, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Floats:
+        """Terms x actions: each action's ridge regression on some terms, of which an observation has `rows`."""
+
+        def by_action(values: Floats, table: Floats) -> Floats:
+            return sparse.coo_array((values, (self.items, rows)), (self.n_actions, len(terms))) @ table
+
+        weights, squares = self.weights, np.square(terms)
+        # An action with no click yet has residuals that all agree, so its own variance is not enough.
+        errors = np.square(weights * self.residuals)
+        errors = (errors + np.square(weights) * errors.sum() / np.square(weights).sum()) / 2
+        moments, noise = by_action(weights * self.residuals, terms), by_action(errors, squares)
+        sizes, slopes = by_action(weights, squares), np.zeros(moments.shape)
+        used = (noise > 0) & (sizes > 1e-12 * sizes.max(initial=0))
+        chi_squared, freedom = np.sum(moments[used] ** 2 / noise[used]), int(used.sum())
+        if not freedom or chi_squared <= max(freedom, _chi_squared_at(self.evidence, freedom)):
+            return slopes.T
+        prior = (chi_squared - freedom) / np.sum(sizes[used] ** 2 / noise[used])
+        penalties = noise.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1e-300) / prior
+        if terms.shape[1] == 1:
+            slopes[used] = (moments[used] / (sizes + penalties[:, None])[used]).clip(*bounds)
+            self.residuals -= terms[rows, 0] * slopes[self.items, 0]
+            return slopes.T
+        for action, own in enumerate(np.split(np.argsort(self.items), np.cumsum(self.sums(np.ones(len(rows))), dtype=int)[:-1])):
+            if used[action].any():
+                block = terms[rows[own]]
+                gram = block.T * weights[own] @ block + penalties[action] * np.eye(terms.shape[1])
+                slopes[action] = np.linalg.lstsq(gram, moments[action])[0]
+                self.residuals[own] -= block @ slopes[action]
+        return slopes.T
+
+
+def _chi_squared_at(deviations: float, freedom: int) -> float:
+    """The quantile that is as rare as so many standard deviations, by Wilson and Hilferty's approximation."""
+    variance = 2 / (9 * freedom)
+    return float(freedom * (1 - variance + deviations * np.sqrt(variance)) ** 3)
