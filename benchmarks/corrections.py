@@ -33,7 +33,9 @@ class Shop:
     insight: float
     forecaster: Any = "auto"
 
-    def draw(self, seed: int, n_rows: int = ROWS) -> tuple[tuple[Floats, Floats, Ints, Floats], Floats, Floats]:
+    def draw(
+        self, seed: int, n_rows: int = ROWS
+    ) -> tuple[tuple[Floats, Floats, Ints, Floats], Floats, Floats]:
         """A log, later contexts, and their true click rates."""
         random = np.random.default_rng(seed)
         levels = random.permutation(np.linspace(-0.3, 0.3, N_ACTIONS))
@@ -71,6 +73,8 @@ def hidden_context(data: object = None) -> Iterator[Table]:
             }
             picks["inverse propensity, no context"] = np.bincount(shown, clicks / propensities).argmax()
             for label, picked in picks.items():
-                losses[label].append(100 * (1 - rates[np.arange(len(X)), picked].sum() / rates.max(axis=1).sum()))
+                losses[label].append(
+                    100 * (1 - rates[np.arange(len(X)), picked].sum() / rates.max(axis=1).sum())
+                )
         table.rows.append({"log": name, **losses})
     yield table

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ..errors import InputError, listing
 from . import options
 from .printing import figure, print_json, print_layout, print_table, say
-from .running import new_app, progress_bar, workers
+from .running import new_app, progress_bar
 
 app = new_app("Learn which set of actions to show from a log.")
 
@@ -50,10 +50,16 @@ def fit(
     """Learn a policy that picks sets, and save it."""
     from ..files.logs import read_log
     from ..oracle_names import forecaster_named, oracle_named
+    from ..parallel import workers
     from ..storage.atomic import check_output
 
     check_output(output, [*logs, action_features])
-    how: dict[str, Any] = {"action": action, "reward": reward, "propensity": propensity, "impression": impression}
+    how: dict[str, Any] = {
+        "action": action,
+        "reward": reward,
+        "propensity": propensity,
+        "impression": impression,
+    }
     how |= {"totals": totals, "day_first": day_first, "timezone": timezone}
     curve = _curve(attention)
     with progress_bar("Reading"):
@@ -67,7 +73,6 @@ def fit(
         selector = SetSelect(size, None, oracle_named(oracle), forecaster_named(forecaster), seed, curve)
         selector.fit(log).save(output)
     summary = selector.summary()
-    summary["never_shown"] = log.action_names(summary["never_shown"])
     if as_json:
         return print_json({"model": output, **summary, "columns": log.schema.columns})
     _print_summary(summary)
@@ -136,16 +141,20 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Estimate what the policy would earn, from a log that it was not fitted on."""
-    from ..files.logs import read_log
     from ..sets.evaluation import evaluate_sets
     from .models import load_model
 
     policy, rival = load_model(model, "select", trust), against and load_model(against, "select", trust)
-    how: dict[str, Any] = {"action": action, "reward": reward, "propensity": propensity, "impression": impression}
+    how: dict[str, Any] = {
+        "action": action,
+        "reward": reward,
+        "propensity": propensity,
+        "impression": impression,
+    }
+    how |= {"totals": totals, "day_first": day_first}
     caps = _caps(at_most)
     with progress_bar("Evaluating"):
-        log = read_log(logs, **how, totals=totals, day_first=day_first, schema=policy.schema_for(caps))
-        result = evaluate_sets(policy, log, size=size, at_most=caps, against=rival)
+        result = evaluate_sets(policy, logs, size=size, at_most=caps, against=rival, **how)
     if as_json:
         print_json(result.to_json())
     else:
@@ -187,7 +196,9 @@ def _curve(text: str | None) -> list[float] | None:
     try:
         return None if text is None else [float(weight) for weight in text.split(",")]
     except ValueError:
-        raise InputError(f"--attention takes a number for each slot, such as 1,0.5,0.3; got {text!r}") from None
+        raise InputError(
+            f"--attention takes a number for each slot, such as 1,0.5,0.3; got {text!r}"
+        ) from None
 
 
 def _caps(settings: list[str] | None) -> dict[str, int] | None:

@@ -63,17 +63,26 @@ def debiased(cross_fit: CrossFit, weights: Floats, evidence: float) -> CrossFit:
     # A gain outside these bounds would only magnify the forecast's noise.
     changes = fit.slopes((forecasts - centres[log.items])[:, None], pairs, bounds=(-1, 1))[0]
 
-    context, sample = Correction.blank(log.features[:: 1 + len(log) // ROWS_FOR_SLOPES]), spaced_rows(len(log), ROWS_FOR_SLOPES)
+    context, sample = (
+        Correction.blank(log.features[:: 1 + len(log) // ROWS_FOR_SLOPES]),
+        spaced_rows(len(log), ROWS_FOR_SLOPES),
+    )
     design, (observed, places) = context.design(log.features[sample]), log.observed.take(sample)
     slopes, width = np.zeros((design.shape[1], 0)), 1 + len(context.centre)
     if n_actions * width < len(observed):
         part = replace(fit, items=observed.items, weights=weights[places], residuals=fit.residuals[places])
         means = design.mean(axis=0)
-        blocks = [part.slopes(block, observed.rows) for block in np.split(design - means, [1, width], axis=1)[1:]]
+        blocks = [
+            part.slopes(block, observed.rows) for block in np.split(design - means, [1, width], axis=1)[1:]
+        ]
         slopes = np.vstack([-means[1:] @ np.vstack(blocks), *blocks])
     if not (np.ptp(offsets) or changes.any() or slopes.any()):
         return cross_fit
-    terms = offsets - changes * centres, 1 + changes, replace(context, slopes=slopes) if slopes.any() else None
+    terms = (
+        offsets - changes * centres,
+        1 + changes,
+        replace(context, slopes=slopes) if slopes.any() else None,
+    )
     without = [Debiased(forecast, *terms) for forecast in cross_fit.without]
     return replace(cross_fit, without=without, whole=Debiased(cross_fit.whole, *terms))
 
@@ -113,7 +122,9 @@ class _Residuals:
             slopes[used] = (moments[used] / (sizes + penalties[:, None])[used]).clip(*bounds)
             self.residuals -= terms[rows, 0] * slopes[self.items, 0]
             return slopes.T
-        for action, own in enumerate(np.split(np.argsort(self.items), np.cumsum(self.sums(np.ones(len(rows))), dtype=int)[:-1])):
+        for action, own in enumerate(
+            np.split(np.argsort(self.items), np.cumsum(self.sums(np.ones(len(rows))), dtype=int)[:-1])
+        ):
             if used[action].any():
                 block = terms[rows[own]]
                 gram = block.T * weights[own] @ block + penalties[action] * np.eye(terms.shape[1])

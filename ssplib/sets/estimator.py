@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from joblib import parallel_config
 
 from oracles.arrays import Floats, Ints
 from oracles.guided import Guided
@@ -18,9 +16,10 @@ from ..data import Requests
 from ..errors import InputError
 from ..estimator import DecisionEstimator, one_blas_thread
 from ..forecast.protocol import Forecast
+from ..parallel import workers
 from .arguments import positive_integer
 from .decisions import SetDecisions
-from .evaluation import score_sets
+from .evaluation import set_score
 from .inputs import make_log, make_requests
 from .model import SetModel
 from .set_select import first_allowed
@@ -125,7 +124,7 @@ class SetSelect(DecisionEstimator):
             action_features=action_features,
             n_actions=None if self.n_actions is None else positive_integer("n_actions", self.n_actions),
         )
-        with nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs):
+        with workers(self.n_jobs):
             self.model_ = fit_model(log, size, oracle, self.forecaster, self.attention, self.random_state)
         return self
 
@@ -200,7 +199,7 @@ class SetSelect(DecisionEstimator):
         Like any scikit-learn score, it accepts training rows. `evaluate_sets` does not.
         """
         log = make_log(X, rewards, shown, propensities, allowed, schema=self.schema_, **more)
-        return score_sets(self.model_, log)
+        return set_score(self.model_, log)
 
     def summary(self) -> dict[str, Any]:
         """What was fitted, and on what log, as plain values."""

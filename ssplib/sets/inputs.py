@@ -46,10 +46,12 @@ def make_log(
     action_features: Any = None,
     n_actions: int | None = None,
     schema: Schema | None = None,
+    **reading: Any,
 ) -> Log:
     """A `Log` from the arguments of `SetSelect.fit`. Without `rewards`, `X` is a log, a table, or several.
 
-    With a model's `schema` the rows are read as in training, and further actions are new items.
+    With a model's `schema` the rows are read as in training, and further actions are new items. `reading`
+    holds options for `read_log`.
     """
     by_slot = {"propensities": propensities, "slot_probabilities": slot_probabilities, "positions": positions}
     by_slot = {name: value for name, value in by_slot.items() if value is not None}
@@ -58,12 +60,14 @@ def make_log(
         arrays = {"shown": shown, "allowed": allowed, "forbidden": forbidden, **by_slot}
         if given := [name for name, value in arrays.items() if value is not None]:
             raise InputError(f"pass rewards beside {listing(given)}, or a log that holds them all")
-        log = read_log(X, action_features=action_features, schema=schema)
+        log = read_log(X, action_features=action_features, schema=schema, **reading)
         if pairs is not None:
             _checked_diagonal(pairs, log.observed.slots(), log.n_items, None)
             log = replace(log, pair_propensities=pairs)
         return _weighted(log, sample_weight)
 
+    if reading:
+        raise InputError(f"unexpected beside arrays of rewards: {listing(reading)}")
     rows = read_context(X, schema)
     rewards = numbers("rewards", rewards, len(rows))
     mask, forbidden = allowed_mask(allowed), forbidden_matrix(forbidden, len(rows))

@@ -5,23 +5,16 @@ The policy keeps to the logger's support, as in safe policy improvement, and lea
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from oracles.arrays import Floats, Ints, Mask
 
-from ..data import Log, Pairs, Requests
-from ..data.pairs import spaced_rows
+from ..data import Requests
 from ..forecast.protocol import Forecast, forecast_pairs, forecast_rows
 from ..storage.saved import saved
 from .shortlist import Shortlist
-
-CELLS_TO_LEARN_FROM = 500_000
-# A logger whose picks were less likely than this, on average, leaves no region of the contexts empty.
-PREDICTABLE = 0.25
-# The empty region may hold this share of the observations, or this many an action if that is fewer.
-STRAY_SHARE, STRAYS_AN_ACTION = 0.02, 20
 
 
 @saved("support", "least unknown describes_items logger threshold")
@@ -41,27 +34,6 @@ class Support:
     describes_items: bool
     logger: Forecast | None = None
     threshold: float = 0.0
-
-    @classmethod
-    def learn(cls, log: Log, propensities: Floats | None, least: float, seed: int | None) -> Support:
-        """From a prepared log, and the propensities that it gave or that were estimated."""
-        described = bool(log.encoding and log.encoding.usual.names)
-        plain = cls(least, (log.counts == 0) & (not described), described)
-        if propensities is None or propensities.mean() < PREDICTABLE:
-            return plain
-        strays = min(STRAY_SHARE, STRAYS_AN_ACTION * np.count_nonzero(log.counts) / len(propensities))
-        if log.propensities is not None and np.mean(log.propensities < 0.9) > strays:
-            return plain
-        from ..forecast.fitting import fit_forecast
-
-        choices = _choices(log)
-        cross_fit = fit_forecast("auto", choices, seed=seed or 0)
-        chances, was_shown = cross_fit.held_out_pairs(choices.rows, choices.items), choices.values > 0
-        threshold = min(float(np.quantile(chances[was_shown], strays)), PREDICTABLE)
-        is_empty = np.mean(chances < threshold) > 10 * strays
-        # Among per-request candidates an action may be unseen only because it is seldom on offer.
-        unknown = plain.unknown if log.candidates is not None else log.counts == 0
-        return cls(least, unknown, described, *((cross_fit.whole, threshold) if is_empty else ()))
 
     def pairs(self, requests: Requests, rows: Ints, items: Ints, rewards: Floats) -> Floats:
         """The forecast rewards of some pairs, lowered where the log says nothing."""
@@ -88,18 +60,3 @@ class Support:
             if is_unknown.any()
             else rewards
         )
-
-
-def _choices(log: Log) -> Log:
-    """Some rows of a log, with 1 for each action that the logger showed and 0 for each that it passed over."""
-    used = np.flatnonzero(log.counts)
-    width = len(used) if log.candidates is None else len(log.candidates) // len(log) + 1
-    part = log[spaced_rows(len(log), CELLS_TO_LEARN_FROM // width)]
-    if (listed := part.candidates) is None:
-        # Attributes that only the shown pairs have would give the answer away.
-        part = replace(part, offered=None, offers=None)
-        listed = Pairs.of_sizes(np.full(len(part), len(used)), np.tile(used, len(part)))
-    listed = listed.where(part.allows(listed.rows, listed.items))
-    was_shown = part.observed.find(listed.rows, listed.items) >= 0
-    rows = {name: getattr(part, name) for name in Requests.__dataclass_fields__}
-    return Log(**rows, observed=listed, values=was_shown.astype(float), catalogue=log.catalogue)

@@ -21,7 +21,7 @@ from .debiasing import debiased
 from .model import SetModel
 from .set_select import induced_problem, train
 from .shortlist import Shortlist
-from .support import Support
+from .support_fitting import fit_support
 
 DENSE_CELLS = 5_000_000
 # Up to this many positions each get the whole budget of cells; more than that share it.
@@ -42,7 +42,7 @@ def fit_model(
         raise InputError("attention describes the slots, but the log has no positions")
     log = log.prepared()
     training_rows = TrainingRows.of(log)
-    feedback = Feedback.of(without_wild_values(log), attention, seed or 0)
+    feedback = Feedback.of(without_wild_values(log), attention)
     model = SetModel(
         schema=log.schema,
         encoding=log.encoding,  # type: ignore[arg-type]
@@ -57,12 +57,18 @@ def fit_model(
     )
     if forecaster is None:
         return _as_published(model, oracle, feedback)
-    cross_fit = fit_forecast(forecaster, feedback.log, seed=seed or 0)
-    if isinstance(oracle, Guided) and feedback.kind == "shown" and feedback.source != "estimated":
+    cross_fit = fit_forecast(forecaster, feedback.log, seed=seed)
+    is_guided, is_estimated = (
+        isinstance(oracle, Guided),
+        (feedback.kind, feedback.source) == ("shown", "estimated"),
+    )
+    if isinstance(oracle, Guided) and feedback.kind == "shown" and not is_estimated:
         cross_fit = debiased(cross_fit, np.minimum(feedback.weights, feedback.weight_cap), oracle.evidence)
-    propensities = None if feedback.kind == "full" else np.minimum(1 / feedback.weights, 1)
-    support = Support.learn(log, propensities, feedback.reward_range[0], seed)
-    return _with_hints(replace(model, forecast=cross_fit.whole, support=support), oracle, feedback, cross_fit)
+    model = replace(model, forecast=cross_fit.whole, support=fit_support(feedback, seed))
+    # Propensities that were estimated from the context reveal nothing that the default forecaster missed.
+    if is_guided and is_estimated and isinstance(forecaster, str):
+        return model
+    return _with_hints(model, oracle, feedback, cross_fit)
 
 
 def _as_published(model: SetModel, oracle: Oracle, feedback: Feedback) -> SetModel:
