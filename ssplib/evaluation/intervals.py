@@ -3,41 +3,56 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import dct
-from scipy.special import gammaincinv, ndtri, stdtrit
+from scipy.special import gammaincinv, ndtri, softmax, stdtr
 
 from oracles.arrays import Floats
 
-MOST_WAVES = 10
-FEWEST_WAVES = 3
-INDEPENDENT_ROWS_A_WAVE = 8
+N_FREQUENCIES, N_BLOCKS, SKEW_ALLOWANCE = 48, 30, 1.75
+# The prior over a series: white noise, plus a share of drift that forgets itself this many times in all.
+DRIFT_SHARES, DRIFT_RATES = np.array([0.9, 0.99, 1]), np.geomspace(0.6, 200, 11)
 
 
 def mean_interval(values: ArrayLike) -> tuple[float, float]:
     """A 95% interval for the mean of a series in time order; unbounded for fewer than two values.
 
-    The slowest cosine waves of a series vary as its mean does, and nearly independently of each other,
-    so they give a t interval that allows for autocorrelation. A smoother series has fewer such waves.
+    The low frequencies of a series' cosine transform vary as its mean does, so they give a t interval that
+    allows for autocorrelation (Mueller, 2014). Where they show drift, the mean varies more than they do, by
+    an amount that is itself uncertain: the interval is a mixture over that. Rare bursts skew the mean, and
+    lengthen the interval on their side.
     """
     series = np.asarray(values, dtype=float)
     n_rows = len(series)
     if n_rows < 2:
         return -np.inf, np.inf
     mean, spread = float(series.mean()), float(np.ptp(series))
-    if spread == 0:
+    if spread <= 1e-12 * abs(mean):
         return float(series[0]), float(series[0])
     centred = (series - mean) / spread
-    correlation = max(0.0, centred[1:] @ centred[:-1] / (centred @ centred))
-    waves = dct(centred, norm="ortho")[1 : MOST_WAVES + 1]
-    # Noise hides a slow drift from the correlation of neighbours, but not from the waves.
-    inflation = max((1 + correlation) / (1 - correlation), np.mean(waves**2) / centred.var())
-    waves = waves[: max(FEWEST_WAVES, int(n_rows / inflation / INDEPENDENT_ROWS_A_WAVE))]
-    # Even slow waves vary less than the mean: undo what a first-order autoregression would lose.
-    frequencies = np.pi * np.arange(1, len(waves) + 1) / n_rows
-    lost = 1 + 2 * correlation * (1 - np.cos(frequencies)) / (1 - correlation) ** 2
-    # Slow waves can vanish by chance, and rows are seldom better than independent.
-    variance = max(np.mean(waves**2 * lost), centred.var(ddof=1))
-    margin = float(stdtrit(len(waves), 0.975) * spread * np.sqrt(variance / n_rows))
-    return mean - margin, mean + margin
+    powers = dct(centred, norm="ortho")[1 : N_FREQUENCIES + 1] ** 2
+    spectra, of_mean = _spectra(len(powers))
+    levels = (powers / spectra).mean(axis=1) + 1e-12 * centred.var()
+    evidence = -(np.log(spectra).sum(axis=1) + len(powers) * np.log(levels)) / 2
+    evidence[0] += np.log(len(evidence))  # half of the prior is on no drift
+    # Low frequencies can vanish by chance, and rows are seldom better than independent.
+    chances, errors = softmax(evidence), np.sqrt(np.maximum(levels * of_mean, centred.var(ddof=1)) / n_rows)
+    margins = np.geomspace(errors.min(), 20 * errors.max(), 200)
+    margin = np.interp(0.975, stdtr(len(powers), margins[:, None] / errors) @ chances, margins)
+    blocks = np.array([block.sum() for block in np.array_split(centred, min(N_BLOCKS, n_rows))])
+    skew = (blocks**3).sum() / ((blocks**2).sum() + 1e-12) ** 1.5
+    # More than Johnson's (1978) correction, since a log with few bursts also shows too little skew.
+    below, above = spread * margin * (1 + SKEW_ALLOWANCE * np.maximum([-skew, skew], 0))
+    return mean - float(below), mean + float(above)
+
+
+def _spectra(n_frequencies: int) -> tuple[Floats, Floats]:
+    """For each kind of series, the variance of each low frequency and of the mean, up to one factor."""
+    shares, rates = (grid.reshape(-1, 1) for grid in np.meshgrid(DRIFT_SHARES, DRIFT_RATES))
+    order = np.arange(n_frequencies + 1)
+    power = 1 / (rates**2 + (np.pi * order) ** 2)
+    drift = power - (1 + (order > 0)) * rates * power**2 * (1 - (-1.0) ** order * np.exp(-rates))
+    variances = 1 - shares + shares * drift / drift[:, 1:2]
+    variances = np.vstack([np.ones(len(order)), variances])
+    return variances[:, 1:], variances[:, 0]
 
 
 def upper_bound(values: Floats, unseen: float, tail: float = 0.025) -> float:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from oracles.arrays import Floats
+from oracles.arrays import Floats, Ints
 
-from ..data import Log
+from ..data import Log, Pairs
 from ..data.pairs import row_chunks
 from ..errors import InputError, listing
 from ..evaluation.route_pricer import RoutePricer
 from ..evaluation.training_rows import refuse_training_rows
-from ..graphs.network import edge_name
+from ..graphs.network import Network, edge_name
 from ..graphs.routes import Routes
 from ..graphs.shortest import shortest_routes
 from ..storage.json_text import json_ready
@@ -164,7 +164,7 @@ def route_score(model: RouteModel, log: Log, target: Any = None) -> float:
 def journeys(model: RouteModel, log: Log, source: Any, target: Any) -> Log:
     """The log with each row's ends: those given, or a trip's own, or else the model's."""
     if log.trips is not None and log.sources is None and source is None and target is None:
-        ends = model.network.trip_ends(log.observed.starts, log.items)
+        ends = _ends(model.network, log.observed)
         log = replace(log, sources=np.where(log.trips, ends[0], -1), targets=np.where(log.trips, ends[1], -1))
     return model.with_endpoints(log, source, target)
 
@@ -214,6 +214,21 @@ def travel_time_figures(model: RouteModel, log: Log, confidence: float = 0.9) ->
         "eta_error": float(np.abs(eta - taken).mean()),
         "eta_coverage": float(inside.mean()),
     }
+
+
+def _ends(network: Network, trips: Pairs) -> tuple[Ints, Ints]:
+    """The vertices at which trips start and end. A two-way edge is driven towards its neighbour."""
+    ends = np.empty((len(network.edges), 2), int)
+    ends[network.arc_edges] = np.c_[network.tails, network.heads]
+    first = np.minimum(trips.starts[:-1], len(trips) - 1)
+    last, step = np.maximum(trips.starts[1:] - 1, first), trips.sizes > 1
+
+    def outer(edge: Ints, neighbour: Ints, side: int) -> Ints:
+        own, other = ends[trips.items[edge]], ends[trips.items[neighbour]]
+        turned = step & (own[:, [side]] == other).any(axis=1) & (not network.directed)
+        return np.where(turned, own[:, 1 - side], own[:, side])
+
+    return outer(first, first + step, 0), outer(last, last - step, 1)
 
 
 def _figure(value: float) -> str:
