@@ -10,7 +10,7 @@ from numba.core.caching import FunctionCache
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, and keep the result on disk if any folder can be written to."""
-    dispatcher = njit(nogil=True)(function)
+    dispatcher: Any = njit(nogil=True)(function)
     with suppress(RuntimeError, OSError):
         dispatcher._cache = _OptionalCache(function)  # what cache=True does, with our class
     return dispatcher

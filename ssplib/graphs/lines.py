@@ -25,7 +25,7 @@ class Lines:
     def __init__(self, graph: nx.Graph, places: Places, seamless: bool = False) -> None:
         self.graph, self.places, east = graph, places, places.points[:, 0]
         self._shifted = seamless and not places.not_degrees and not (np.abs(east) < 90).any()
-        self._shifted = self._shifted and (east < 0).any() and (east > 0).any()
+        self._shifted = self._shifted and bool((east < 0).any() and (east > 0).any())
         self.points = dict(zip(graph, self._shift(places.points), strict=True))
 
     def of_edge(self, edge: Edge) -> Floats:

@@ -66,6 +66,8 @@ class Places:
 @per_network
 def places_of(network: Network) -> Places:
     """A network's places, worked out once."""
+    if tuple(network.graph) != network.nodes:
+        raise InputError("the graph has gained or lost nodes since the model was fitted; fit it again")
     return Places.of(network.graph)
 
 

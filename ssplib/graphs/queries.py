@@ -138,7 +138,7 @@ def _retrace(tree: Tree, climb: Climb, summit: int, start: int, way: int, stack:
         _reverse(stack, bottom, top)
     while climb.ancestor[depth] != start:
         stack[top], top = 2 * climb.via[depth] + way, top + 1
-        depth = np.int64(tree.depth[tree.lower[climb.via[depth]]])
+        depth = int(tree.depth[tree.lower[climb.via[depth]]])
     return top
 
 

@@ -36,6 +36,15 @@ class Routes:
         return cls.from_lengths(network, np.full(len(routes), sources, np.int64), arcs, lengths)
 
     @classmethod
+    def from_edges(
+        cls, network: Network, sources: ArrayLike, routes: Sequence[Sequence[Edge] | None]
+    ) -> Routes:
+        """The reverse of `edges`."""
+        arcs = {network.oriented_edge(arc): arc for arc in range(len(network.tails))}
+        numbers = [None if route is None else [arcs[edge] for edge in route] for route in routes]
+        return cls.from_lists(network, sources, numbers)
+
+    @classmethod
     def from_lengths(cls, network: Network, sources: Ints, arcs: Ints, lengths: Ints) -> Routes:
         """Split `arcs` into rows of these lengths. A negative length is a row that has no route."""
         starts = np.zeros(len(lengths) + 1, np.int64)

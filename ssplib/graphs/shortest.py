@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oracles.arrays import Floats, Ints, Mask
+from oracles.arrays import Array, Floats, Ints, Mask
 
 from .network import Network
 from .once import per_network
@@ -111,7 +111,7 @@ def _search(network: Network, costs: Floats, sources: Ints, targets: Ints) -> tu
 
 
 @per_network
-def _incoming(network: Network) -> tuple[Ints, ...]:
+def _incoming(network: Network) -> tuple[Array, ...]:
     """The numbers of the arcs that are not loops, sorted by head, then the search's arrays for them."""
     numbers = np.flatnonzero(network.tails != network.heads)
     numbers = numbers[np.argsort(network.heads[numbers], kind="stable")]

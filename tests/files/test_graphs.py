@@ -75,6 +75,7 @@ FILES = {
     "g.graphml": "\n".join(nx.generate_graphml(GRAPH)),
     "edges.json": json.dumps(nx.node_link_data(GRAPH, edges="edges")),
     "links.json": json.dumps(nx.node_link_data(GRAPH, edges="links")).replace('"id": 3', '"id": 3.0'),
+    "null.json": json.dumps(nx.node_link_data(GRAPH, edges="edges") | {"graph": None}),
     "g.gr": "c roads\np sp 3 3\na 1 2 9\na 1 3 25\na 2 3 10\n",
 }
 

@@ -67,6 +67,13 @@ def test_a_far_point_is_refused(latitude, longitude, message):
         snap(Network.from_graph(path((7, 50), (7.01, 50))), [50, latitude], [7, longitude])
 
 
+def test_a_graph_that_lost_a_node_is_not_snapped_to():
+    network = Network.from_graph(path((7, 50), (7.01, 50)))
+    network.graph.remove_node(0)
+    with pytest.raises(InputError, match="fit it again"):
+        snap(network, [50], [7.01])
+
+
 def with_crs(crs):
     graph = path((7, 50), (7.01, 50))
     graph.graph["crs"] = crs

@@ -134,5 +134,6 @@ def test_taking_and_joining_rows():
     routes = Routes.from_lists(network, [0, 2, 1, 1], [[0, 1], None, [], [1]])
     assert routes.nodes() == [[(0, 0), "b", "c"], None, ["b"], ["b", "c"]]
     assert (routes.arc_rows.tolist(), routes.arc_edges.tolist()) == ([0, 0, 3], [0, 1, 1])
+    assert Routes.from_edges(network, routes.sources, routes.edges()).nodes() == routes.nodes()
     joined = Routes.join([routes.take(np.array([3, 1, 3])), routes.take(slice(1))])
     assert joined.nodes() == [routes.nodes()[row] for row in (3, 1, 3, 0)]

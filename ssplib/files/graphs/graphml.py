@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
@@ -49,6 +50,7 @@ def read_graphml(path: FilePath) -> nx.Graph:
 class _Document:
     def __init__(self, path: FilePath, root: Element) -> None:
         self.path, self.keys = path, {key.get("id"): key for key in root.findall("key")}
+        self.label = cache(label)
         self.defaults: dict[str, Attributes] = {"graph": {}, "node": {}, "edge": {}}
         for key in self.keys.values():
             for tag, defaults in self.defaults.items():
@@ -76,7 +78,7 @@ class _Document:
             for edge in [(tail, head)] + [(head, tail)] * (directed and not one_way and tail != head):
                 edges.append(edge)
                 attributes.append(self._attributes(element))
-                keys.append(label(element.get("id") or str(attributes[-1].get("key", ""))))
+                keys.append(self.label(element.get("id") or str(attributes[-1].get("key", ""))))
         keyed = [(*edge, key) for edge, key in zip(edges, keys, strict=True)]
         has_keys = repeats(edges, directed) and "" not in keys and not repeats(keyed, directed)
         graph = assemble(keyed if has_keys else edges, attributes, directed, nodes.items())
@@ -92,7 +94,7 @@ class _Document:
     def _name(self, element: Element, role: str) -> int | str:
         if (text := element.get(role)) is None:
             raise InputError(f"{self.path} is not valid GraphML: one {element.tag} has no {role}")
-        return label(text)
+        return self.label(text)
 
     def _attributes(self, element: Element) -> Attributes:
         attributes = self.defaults[element.tag].copy()

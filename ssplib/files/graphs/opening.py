@@ -80,6 +80,7 @@ def _read_node_link(path: FilePath) -> nx.Graph:
     try:
         # Read as a multigraph first, in which a repeated edge cannot replace an earlier one.
         graph = nx.node_link_graph(document | {"multigraph": True}, edges=edges)
+        graph.graph = dict(document.get("graph") or {})
     except MALFORMED as error:
         problem = f"an edge has no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is not a valid node-link graph: {problem}") from None

@@ -89,7 +89,7 @@ def _metadata(lines: list[str]) -> dict[str, int]:
 
 def _tntp_table(lines: list[str], path: FilePath) -> tuple[list[str], list[Record]]:
     """The names in the header, which may be a comment, and the rows. No names if none fit the rows."""
-    headers, rows = [], []
+    headers, rows = list[str](), list[tuple[int, str]]()
     for number, line in enumerate(lines, 1):
         line = line.removesuffix(";")
         if line.strip() and line[0] not in "<~" and (rows or line[0].isdigit()):
