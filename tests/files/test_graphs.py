@@ -66,6 +66,7 @@ FILES = {
     "header.csv": "Source,Target,weight\n1,2,9\n1,3.0,25\n2,3,10\n",
     "titled.csv": "Roads\n\nweight;from;to\n9,0;1;2\n25,0;1;3\n10,0;2;3\n",
     "bare.csv": "1,2,9\n1,3,25\n2,3,10\n",
+    "quoted.csv": '"1","2","9",\n"1","3","25",\n"2","3","10",\n',
     "bare.txt": "# roads\n1 2 9\n1  3\t25\n2 3 10\n",
     "header.txt": "u v weight\n1 2 9\n1 3 25\n2 3 10\n",
     "networkx.edgelist": "\n".join(nx.generate_edgelist(GRAPH)),

@@ -33,23 +33,27 @@ def read_edge_list(path: FilePath, directed: bool) -> nx.Graph:
         return _read_networkx(path, lines, directed)
     lines = [(number, line.partition(" #")[0]) for number, line in lines]
     separator = _separator(lines[0][1], lines[-1][1])
-    first = [word.strip() for word in lines[0][1].split(separator)]
+    first = _fields(lines[0][1], separator)
     words = set(map(loosely, first))
     named = all(words & set(map(loosely, names)) for names in (TAILS, HEADS))
-    is_bare = len(first) in (2, 3) and NUMBER.fullmatch(first[-1])
+    is_bare = not named and len(first) in (2, 3) and NUMBER.fullmatch(first[-1])
     if is_bare and all(len(line.split(separator)) > 1 for _, line in lines):
         header = ["tail", "head", "weight"][: len(first)]
     elif extension(path) in (".csv", ".tsv") or (separator and (named or len(first) != 2)):
         return graph_of_table(read_table(path), directed)
     else:
         header, lines = (first, lines[1:]) if named else (["tail", "head"], lines)
-    records = ((number, line.split(separator)) for number, line in lines)
+    records = ((number, _fields(line, separator)) for number, line in lines)
     return graph_of_table(table_of_records(path, header, records, separator or ""), directed)
 
 
 def _separator(*lines: str) -> str | None:
     """None stands for spaces, as in `str.split`."""
     return next((mark for mark in "\t;,|" if all(mark in line for line in lines)), None)
+
+
+def _fields(line: str, separator: str | None) -> list[str]:
+    return [field.strip().strip('"') for field in line.removesuffix(separator or "").split(separator)]
 
 
 def _read_networkx(path: FilePath, lines: list[Line], directed: bool) -> nx.Graph:
