@@ -138,7 +138,7 @@ class Log(Requests):
             "allowed": self.allowed() if restricted else None,
         }
 
-    def in_time_order(self) -> Self:
+    def time_order(self) -> Rows:
         """The rows by their time. Held-out blocks and intervals count on that.
 
         Without times, each user's rows keep their order and are spread over the whole log. Files are often

@@ -1,28 +1,92 @@
-"""What a learned policy has to beat, with the methods of `PathGrid` and `SetSelect`."""
+"""What a learned policy has to beat: a forecaster, and an oracle that only follows it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import networkx as nx
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import RidgeCV
 
 from oracles.arrays import Floats, Ints
 from oracles.problem import Problem, Query, cheapest
 
-from ..context import Features, count_rows
+from ..data import Log, Requests
 from ..errors import InputError
-from ..graphs.network import Network
 from ..routes.estimator import PathGrid
-from ..routes.grid import Grid
-from ..routes.inputs import cost_matrix
-from ..routes.policy import RoutePolicy
 from ..sets.estimator import SetSelect
+
+FEWEST_ROWS_FOR_SLOPES = 10
+
+
+class FollowHints:
+    """The oracle that learns nothing, and takes the least forecast."""
+
+    follows_hints_ = True
+
+    def fit(self, problem: Problem) -> FollowHints:
+        return self
+
+    def predict(self, query: Query) -> Ints:
+        if query.hints is None:
+            raise InputError("predicting and then picking needs a forecaster")
+        return cheapest(query.hints, query.allowed)
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Each item's intercept and slopes. The last of each stands for any new item."""
+
+    intercepts: Floats
+    slopes: Floats
+
+    def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
+        items = np.minimum(items, len(self.intercepts) - 1)
+        return self.intercepts[items] + (self._features(requests)[rows] * self.slopes[items]).sum(axis=1)
+
+    def forecast_rows(self, requests: Requests) -> Floats:
+        items = np.minimum(np.arange(requests.n_items), len(self.intercepts) - 1)
+        return self.intercepts[items] + self._features(requests) @ self.slopes[items].T
+
+    def _features(self, requests: Requests) -> Any:
+        return requests.features[:, : self.slopes.shape[1]]
+
+
+@dataclass(frozen=True)
+class ItemMeans:
+    """The forecaster that ignores the context."""
+
+    def fit(self, log: Log) -> Linear:
+        sums = np.bincount(log.items, log.shares, log.n_items + 1)
+        means = np.divide(
+            sums, counts := np.r_[log.counts, 0], where=counts > 0, out=sums * 0 + log.shares.mean()
+        )
+        return Linear(means, np.empty((len(means), 0)))
+
+
+@dataclass(frozen=True)
+class RidgeByItem:
+    """Ridge regression as most people would write it: one for each item, choosing its own penalty."""
+
+    most_regressions: int = 2_000
+
+    def fit(self, log: Log) -> Linear:
+        intercepts, slopes = (
+            ItemMeans().fit(log).intercepts,
+            np.zeros((log.n_items + 1, log.features.shape[1])),
+        )
+        ridge = RidgeCV(alphas=np.logspace(-1, 5, 7))
+        if slopes.size and log.observed.is_complete(log.n_items) and len(log) >= FEWEST_ROWS_FOR_SLOPES:
+            ridge.fit(log.features, log.shares.reshape(len(log), -1))
+            intercepts[:-1], slopes[:-1] = ridge.intercept_, ridge.coef_
+        elif slopes.size:
+            by_item = np.split(np.argsort(log.items, kind="stable"), np.cumsum(log.counts)[:-1])
+            for item in np.argsort(-log.counts)[: self.most_regressions]:
+                if len(pairs := by_item[item]) >= FEWEST_ROWS_FOR_SLOPES:
+                    ridge.fit(log.features[log.rows[pairs]], log.shares[pairs])
+                    intercepts[item], slopes[item] = ridge.intercept_, ridge.coef_
+        return Linear(intercepts, slopes)
 
 
 class PredictThenRoute(PathGrid):
@@ -31,63 +95,30 @@ class PredictThenRoute(PathGrid):
     def __init__(
         self,
         graph: nx.Graph,
-        source: Hashable,
-        target: Hashable | list[Hashable],
+        source: Any = None,
+        target: Any = None,
         forecaster: Any = "auto",
         random_state: int | None = 0,
     ) -> None:
-        super().__init__(graph, source, target, None, forecaster, random_state)
-
-    def _trainer(self, source: int) -> Callable[..., RoutePolicy]:
-        return _no_classifiers
+        super().__init__(graph, source, target, FollowHints(), forecaster, random_state)
 
 
 class StaticRoute(PredictThenRoute):
     """The shortest open route under the mean costs, whatever the context."""
 
     def __init__(
-        self,
-        graph: nx.Graph,
-        source: Hashable,
-        target: Hashable | list[Hashable],
-        random_state: int | None = 0,
+        self, graph: nx.Graph, source: Any = None, target: Any = None, random_state: int | None = 0
     ) -> None:
-        super().__init__(graph, source, target, None, random_state)
+        super().__init__(graph, source, target, ItemMeans(), random_state)
 
 
 class RidgeThenRoute(PredictThenRoute):
-    """The regression reduction as most people would write it: ridge regression, then the shortest route."""
+    """Ridge regression, then the shortest route."""
 
     def __init__(
-        self,
-        graph: nx.Graph,
-        source: Hashable,
-        target: Hashable | list[Hashable],
-        random_state: int | None = 0,
+        self, graph: nx.Graph, source: Any = None, target: Any = None, random_state: int | None = 0
     ) -> None:
-        super().__init__(graph, source, target, ridge(), random_state)
-
-    def fit(self, X: Any, costs: Any) -> Self:
-        """Fit all edges in one regression, unless they were observed in different rows."""
-        costs = cost_matrix(Network.from_graph(self.graph), costs, count_rows(X))
-        if not np.isfinite(costs).all():
-            return super().fit(X, costs)
-        static = StaticRoute(self.graph, self.source, self.target).fit(X, costs)
-        self.__dict__.update({name: value for name, value in vars(static).items() if name.endswith("_")})
-        if (context := self.encoder_.encode(X).matrix).shape[1]:
-            self.forecast_ = JointForecast(ridge().fit(context, costs), costs.shape[1])
-        return self
-
-
-@dataclass(frozen=True)
-class JointForecast:
-    """A forecast from one regressor with an output for each column."""
-
-    model: Any
-    n_columns: int
-
-    def predict(self, features: Features) -> Floats:
-        return self.model.predict(features.matrix).reshape(len(features), self.n_columns)
+        super().__init__(graph, source, target, RidgeByItem(), random_state)
 
 
 class PredictThenPick(SetSelect):
@@ -103,27 +134,4 @@ class PopularSet(PredictThenPick):
     """The allowed actions that earned the most when they were shown, whatever the context."""
 
     def __init__(self, size: int, n_actions: int | None = None, random_state: int | None = 0) -> None:
-        super().__init__(size, n_actions, DummyRegressor(), random_state)
-
-
-class FollowHints(BaseEstimator):
-    """The oracle that learns nothing, and takes the least forecast."""
-
-    follows_hints_ = True
-
-    def fit(self, problem: Problem) -> FollowHints:
-        return self
-
-    def predict(self, query: Query) -> Ints:
-        if query.hints is None:
-            raise InputError("predicting and then picking needs a forecaster")
-        return cheapest(query.hints, query.allowed)
-
-
-def ridge() -> RidgeCV:
-    """Ridge regression that chooses its own penalty."""
-    return RidgeCV(alphas=np.logspace(-1, 5, 7))
-
-
-def _no_classifiers(grid: Grid, *_: Any) -> RoutePolicy:
-    return RoutePolicy(grid, {}, hinted=True, n_cells=0, n_stages=0)
+        super().__init__(size, n_actions, ItemMeans(), random_state)

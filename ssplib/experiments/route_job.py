@@ -2,125 +2,141 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oracles.arrays import Floats
 
+from ..data import Log, Pairs
+from ..errors import InputError
+from ..evaluation.route_pricer import RoutePricer, hindsight_routes, with_trip_ends
 from ..graphs.network import Network
 from ..graphs.routes import Routes
 from ..graphs.shortest import shortest_routes
-from ..intervals import mean_interval
+from ..oracle_names import ORACLES
 from ..routes.estimator import PathGrid
-from ..routes.evaluation import MOST_UNTIMED_SHARE, edges_used, filling_errors
-from ..routes.grid import Grid
-from ..routes.inputs import cost_matrix
+from ..routes.evaluation import travel_time_figures
 from ..routes.regret import route_regret
 from .baselines import PredictThenRoute, RidgeThenRoute, StaticRoute
-from .problems import RouteProblem
 from .searn import Searn
-from .trials import BEST_POSSIBLE, HINDSIGHT, Candidate, Score
+from .trials import BEST_POSSIBLE, HINDSIGHT, Candidate, Judgement
 
 
+@dataclass(frozen=True, eq=False)
 class RouteJob:
-    """A `Job` whose decisions are each row's arcs. They are priced by the true means, if those are known."""
+    """A `Job` whose decisions are each row's arcs. They are priced by the true `means`, if those are known.
+
+    Without `ends`, each trip is routed between its own.
+    """
 
     measure: ClassVar[str] = "cost"
-    sign: ClassVar[int] = -1
     baseline: ClassVar[str] = "static route"
     estimator: ClassVar[type] = PathGrid
 
-    def __init__(self, test: RouteProblem) -> None:
-        self.test, self.network = test, Network.from_graph(test.graph)
-        self.ends = self.network.vertex(test.source, "source"), self.network.vertex(test.target, "target")
-        if self.ends[0] not in Grid(self.network, self.ends[1]).hops:
-            raise self.network.no_route(*self.ends)
-        self.observed = cost_matrix(self.network, test.costs, len(test))
-        self.prices = self.observed if test.means is None else np.where(self.closed(test), np.inf, test.means)
-        seen = np.isfinite(self.prices)
-        self.untimed = ~seen.any(axis=0)
-        self.means = self.prices.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1)
-        # These rows cannot price an edge that they never time, and it must not look like a bargain.
-        self.means[self.untimed] = self.means.max()
+    log: Log
+    ends: tuple[Any, Any]
+    means: Floats | None = None
 
-    @staticmethod
-    def baselines(forecaster: Any) -> dict[str, Candidate]:
+    @classmethod
+    def of(cls, log: Log, source: Any, target: Any, means: Floats | None = None) -> RouteJob:
+        network, order = log.schema.network, log.time_order()
+        assert network is not None
+        if source is None and target is None and log.trips is not None:
+            log = with_trip_ends(log)
+            return cls(log[order][np.flatnonzero(log.trips[order])], (None, None))
+        if source is None or target is None:
+            raise InputError("give a source and a target for a table of edge costs, or else a size for a log")
+        start, end = network.vertex(source, "source"), network.vertex(target, "target")
+        if not shortest_routes(network, np.ones((1, log.n_items)), start, end).found[0]:
+            raise network.no_route(start, end)
+        log = replace(log, sources=np.full(len(log), start), targets=np.full(len(log), end))
+        return cls(
+            log[order], (network.nodes[start], network.nodes[end]), None if means is None else means[order]
+        )
+
+    def __len__(self) -> int:
+        return len(self.log)
+
+    def __getitem__(self, rows: slice) -> RouteJob:
+        return replace(self, log=self.log[rows], means=None if self.means is None else self.means[rows])
+
+    @property
+    def network(self) -> Network:
+        assert self.log.schema.network is not None
+        return self.log.schema.network
+
+    def baselines(self, forecaster: Any) -> dict[str, Candidate]:
         return {
-            RouteJob.baseline: Candidate(StaticRoute),
+            self.baseline: Candidate(StaticRoute),
             "ridge, then solve": Candidate(RidgeThenRoute),
             "forecaster, then solve": Candidate(PredictThenRoute, {"forecaster": forecaster}),
-            "Searn": Candidate(Searn, {"forecaster": None}),
+            **({} if self.ends[1] is None else {"Searn": Candidate(Searn, {"forecaster": None})}),
         }
 
-    @staticmethod
-    def closed(problem: RouteProblem) -> Any:
-        return np.isinf(cost_matrix(Network.from_graph(problem.graph), problem.costs, len(problem)))
+    def needless_oracles(self) -> dict[str, str]:
+        if self.ends[1] is None:
+            return dict.fromkeys(ORACLES, "oracles learn for one target, and none was named")
+        return {"filter-offset-tree": "for routes it is the filter tree"}
 
-    @staticmethod
-    def fit(candidate: Candidate, train: RouteProblem, seed: int) -> PathGrid:
-        ends = train.source, train.target
-        router = candidate.estimator(train.graph, *ends, **candidate.settings, random_state=seed)
-        return router.fit(train.X, train.costs)
+    def fit(self, candidate: Candidate, seed: int) -> PathGrid:
+        router = candidate.estimator(self.network.graph, *self.ends, **candidate.settings, random_state=seed)
+        return router.fit(self.log)
 
-    @staticmethod
-    def decide(model: PathGrid, test: RouteProblem) -> list[Any]:
-        routes = model.routes(test.X, closed if (closed := RouteJob.closed(test)).any() else None)
+    def decide(self, model: PathGrid) -> list[Any]:
+        routes = model.fitted.routes(model.fitted.encode(self.log))
         by_row = np.split(routes.arcs, routes.starts[1:-1])
         return [arcs if found else None for arcs, found in zip(by_row, routes.found, strict=True)]
 
-    @staticmethod
-    def bound(model: PathGrid, test: RouteProblem) -> float | None:
-        if test.means is None or type(model) is not PathGrid or RouteJob.closed(test).any():
-            return None
-        return float(route_regret(model, test.X, test.means).bound)
+    def figures(self, model: PathGrid) -> dict[str, float | None]:
+        figures = travel_time_figures(model.fitted, model.fitted.encode(self.log))
+        if self.means is not None and type(model) is PathGrid and self.log.excluded is None:
+            figures["bound"] = float(route_regret(model, self.log, self.means).bound)
+        return figures
 
-    def score(self, decisions: Sequence[Any]) -> Score:
-        return self._priced(self._routes(decisions), self.prices)
-
-    def references(self, baseline: Score) -> dict[str, Score]:
-        known = {} if self.test.means is None else {BEST_POSSIBLE: self.prices}
-        return {
-            name: self._priced(shortest_routes(self.network, self._filled(costs), *self.ends), costs)
-            for name, costs in (known | {HINDSIGHT: self.observed}).items()
-        }
-
-    def interval(self, differences: Floats, first: Score, second: Score) -> tuple[float, float]:
-        guessed = (first.evidence != second.evidence).any(axis=1)
-        if guessed.sum() > MOST_UNTIMED_SHARE * np.count_nonzero(differences):
-            return -np.inf, np.inf
-        return mean_interval(differences)
-
-    def describe(self) -> str:
-        text = (
-            f"Routes from {self.test.source} to {self.test.target}, "
-            f"on {len(self.network.nodes):,} nodes and {len(self.network.edges):,} edges."
-        )
-        if self.test.means is not None:
-            return f"{text} They are priced by the true mean costs."
-        if unseen := np.isnan(self.observed).mean():
-            text += (
-                f" {100 * unseen:.3g}% of the test costs were not observed, and count as their edge's mean."
+    def judge(self, decisions: Mapping[Hashable, Sequence[Any]]) -> Judgement:
+        policies = {name: self._routes(arcs) for name, arcs in decisions.items()}
+        log, hindsight = self.log, hindsight_routes(self.log)
+        if self.means is not None:
+            log = replace(
+                log, observed=Pairs.of_mask(log.allowed()), values=self.means[log.allowed()], lines=None
             )
-        return text
+            policies[BEST_POSSIBLE] = hindsight_routes(log)  # type: ignore[assignment]
+        if hindsight is not None:
+            policies[HINDSIGHT] = hindsight
+        pricer, numbers = (
+            RoutePricer.of(log, list(policies.values())),
+            {name: n for n, name in enumerate(policies)},
+        )
+        if hindsight is not None and self.means is not None:  # it is worth what it saw, and not the means
+            pricer = pricer.repriced(numbers[HINDSIGHT], self.log)
+        return Judgement(
+            {name: pricer.cost(number) for name, number in numbers.items()},
+            lambda first, second: pricer.saving(numbers[first], numbers[second]),
+            self._description(float(1 - pricer.timed.mean())),
+        )
 
-    def draw(self, decisions: Sequence[Any], baseline: Sequence[Any]) -> Any:
+    def draw(self, decisions: Sequence[Any], baseline: Sequence[Any]) -> dict[str, Any]:
         from ..graphs.plot import plot_routes
 
-        figure = plot_routes(self.test.graph, self._routes(decisions), self._routes(baseline))
+        static = () if self.ends[1] is None else self._routes(baseline)
+        figure = plot_routes(self.network.graph, self._routes(decisions), static)
         figure.set_size_inches(5.6, 5)
-        return figure
+        return {"decisions": figure}
 
     def _routes(self, decisions: Sequence[Any]) -> Routes:
-        return Routes.from_lists(self.network, self.ends[0], decisions)
+        return Routes.from_lists(self.network, np.asarray(self.log.sources), decisions)
 
-    def _filled(self, costs: Floats) -> Floats:
-        return np.where(np.isnan(costs), self.means, costs)
-
-    def _priced(self, routes: Routes, costs: Floats) -> Score:
-        uses, filled = edges_used(routes), self._filled(costs)
-        known = np.where(np.isinf(filled), self.means, filled)
-        errors = filling_errors(known, ~np.isfinite(costs), self.means, uses)
-        guesses = uses[:, self.untimed]
-        return Score(routes.costs(filled) + errors, float(guesses.any(axis=1).mean()), guesses)
+    def _description(self, unseen: float) -> str:
+        ends = "between each trip's ends" if self.ends[1] is None else "from {} to {}".format(*self.ends)
+        text = f"Routes {ends}, on {len(self.network.nodes):,} nodes and {len(self.network.edges):,} edges."
+        if self.means is not None:
+            return f"{text} They are priced by the true mean costs."
+        if unseen:
+            text += (
+                f" {100 * unseen:.3g}% of their costs were not observed. The estimates assume that the context "
+                "holds whatever decided which roads were timed."
+            )
+        return text

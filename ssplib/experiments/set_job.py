@@ -2,138 +2,150 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oracles.arrays import Floats, Ints, Mask
 
+from ..data import Log
+from ..data.pairs import row_chunks
 from ..errors import InputError
-from ..intervals import mean_interval
-from ..sets import confidence
-from ..sets.arguments import allowed_mask, constraints, forbidden_matrix, positive_integer
+from ..evaluation.feedback import Feedback
+from ..evaluation.intervals import Estimate, mean_interval
+from ..evaluation.set_pricer import SetPricer
+from ..sets.arguments import positive_integer
 from ..sets.estimator import SetSelect
-from ..sets.evaluation import possible_range
-from ..sets.inputs import make_log
-from ..sets.log import row_chunks
-from ..sets.off_policy import row_values
 from ..sets.regret import pick_regret
 from ..sets.set_select import top_actions
-from .baselines import PopularSet, PredictThenPick, ridge
-from .problems import SetProblem, TrueRewards
-from .trials import BEST_POSSIBLE, HINDSIGHT, Candidate, Score
+from .baselines import PopularSet, PredictThenPick, RidgeByItem
+from .problems import TrueRewards
+from .trials import BEST_POSSIBLE, HINDSIGHT, Candidate, Judgement
+
+LOGGER = "logging policy"
+# With more classifiers than this in all positions together, an oracle takes minutes to compare.
+MOST_CLASSIFIERS = 700
 
 
+@dataclass(frozen=True, eq=False)
 class SetJob:
-    """A `Job` whose decisions are the picks, row after row.
-
-    They earn the true rewards where those are known, and otherwise an off-policy estimate. Its baseline
-    is the same for every candidate, so rows in which two agree add no noise to their difference.
-    """
+    """A `Job` whose decisions are the picks, row after row. They earn the `truth`, or else an estimate."""
 
     measure: ClassVar[str] = "reward"
-    sign: ClassVar[int] = 1
     baseline: ClassVar[str] = "popular set"
     estimator: ClassVar[type] = SetSelect
 
-    def __init__(self, test: SetProblem) -> None:
-        self.log = make_log(**test.log, n_actions=test.n_actions)
-        if positive_integer("size", test.size) > test.n_actions:
-            raise InputError(f"size is {test.size}, but there are only {test.n_actions} actions")
-        if test.truth is None and self.log.kind == "full":
-            test = replace(test, truth=TrueRewards(self.log.rewards))
-        self.test = test
+    log: Log
+    size: int
+    truth: TrueRewards | None = None
 
-    @staticmethod
-    def baselines(forecaster: Any) -> dict[str, Candidate]:
+    @classmethod
+    def of(cls, log: Log, size: int, truth: TrueRewards | None = None) -> SetJob:
+        if positive_integer("size", size) > log.n_items:
+            raise InputError(f"size is {size}, but there are only {log.n_items} actions")
+        job = cls(log, size, truth)[log.time_order()]
+        if truth is None and job.feedback.kind == "full" and job.feedback.attention is None:
+            return replace(job, truth=TrueRewards(np.nan_to_num(job.log.matrix())))
+        return job
+
+    def __len__(self) -> int:
+        return len(self.log)
+
+    def __getitem__(self, rows: Any) -> SetJob:
+        return replace(self, log=self.log[rows], truth=self.truth and self.truth[rows])
+
+    @cached_property
+    def feedback(self) -> Feedback:
+        return Feedback.of(self.log.self_encoded())
+
+    def baselines(self, forecaster: Any) -> dict[str, Candidate]:
         return {
-            SetJob.baseline: Candidate(PopularSet),
-            "ridge, then solve": Candidate(PredictThenPick, {"forecaster": ridge()}),
+            self.baseline: Candidate(PopularSet),
+            "ridge, then solve": Candidate(PredictThenPick, {"forecaster": RidgeByItem()}),
             "forecaster, then solve": Candidate(PredictThenPick, {"forecaster": forecaster}),
         }
 
-    @staticmethod
-    def fit(candidate: Candidate, train: SetProblem, seed: int) -> SetSelect:
-        selector = candidate.estimator(train.size, train.n_actions, **candidate.settings, random_state=seed)
-        uses_features = selector.forecaster is not None and not isinstance(selector, PopularSet)
-        return selector.fit(**train.log, action_features=train.action_features if uses_features else None)
+    def needless_oracles(self) -> dict[str, str]:
+        n_actions, each = self.log.n_items, self.size * self.log.n_items
+        classifiers = dict.fromkeys(("regression", "filter-tree", "filter-offset-tree"), each)
+        classifiers["all-pairs"] = each * (n_actions - 1) // 2
+        slow = [name for name, count in classifiers.items() if count > MOST_CLASSIFIERS]
+        return dict.fromkeys(slow, f"too slow for {n_actions:,} actions")
 
-    @staticmethod
-    def decide(model: SetSelect, test: SetProblem) -> Ints:
-        return model.predict(test.X, test.allowed, forbidden=test.forbidden).ravel()
+    def fit(self, candidate: Candidate, seed: int) -> SetSelect:
+        return candidate.estimator(self.size, **candidate.settings, random_state=seed).fit(self.log)
 
-    @staticmethod
-    def bound(model: SetSelect, test: SetProblem) -> float | None:
-        if test.truth is None or type(model) is not SetSelect:
-            return None
-        picks = SetJob.decide(model, test).reshape(-1, test.size)
-        parts = (len(table) * pick_regret(picks[rows], table, ok).bound for rows, table, ok in _truths(test))
-        return float(sum(parts) / len(picks))
+    def decide(self, model: SetSelect) -> Ints:
+        return model.fitted.picks(model.fitted.encode(self.log)).ravel()
 
-    def score(self, decisions: Sequence[Any]) -> Score:
-        picks = np.reshape(decisions, (-1, self.test.size))
-        if self.test.truth is not None:
-            return Score(
-                np.concatenate([_earned(picks[rows], table) for rows, table, _ in _truths(self.test)])
-            )
-        values = row_values(picks, self.log, self.log.mean_reward)
-        unjudged = confidence.unjudged_picks(values, self.log) / self.test.size
-        return Score(values.doubly_robust, unjudged, values)
+    def figures(self, model: SetSelect) -> dict[str, float | None]:
+        if self.truth is None or type(model) is not SetSelect:
+            return {}
+        picks = self.decide(model).reshape(-1, self.size)
+        parts = (len(table) * pick_regret(picks[rows], table, ok).bound for rows, table, ok in self._truths())
+        return {"bound": float(sum(parts) / len(picks))}
 
-    def references(self, baseline: Score) -> dict[str, Score]:
-        if self.test.truth is None:
-            return {"logging policy": Score(baseline.evidence.logger)}
-        best = [_earned(top_actions(table, ok, self.test.size), table) for _, table, ok in _truths(self.test)]
-        return {HINDSIGHT if self.test.truth.loadings is None else BEST_POSSIBLE: Score(np.concatenate(best))}
+    def judge(self, decisions: Mapping[Hashable, Sequence[Any]]) -> Judgement:
+        picks = {name: np.reshape(each, (-1, self.size)) for name, each in decisions.items()}
+        text = f"Sets of {self.size} from {self.log.n_items:,} actions."
+        return self._by_estimate(picks, text) if self.truth is None else self._by_truth(picks, text)
 
-    def interval(self, differences: Floats, first: Score, second: Score) -> tuple[float, float]:
-        if self.test.truth is not None:
-            return mean_interval(differences)
-        if first.evidence and second.evidence and np.array_equal(first.evidence.picks, second.evidence.picks):
-            return 0.0, 0.0
-        # The log may have missed a rare reward for either policy, so each gets its allowance.
-        rewards = possible_range(*self.log.reward_range)
-        ends = [
-            sign * end
-            for sign, score in ((1, first), (-1, second))
-            if score.evidence
-            for end in confidence.interval(sign * differences, score.evidence, self.log, rewards)
-        ]
-        # Totals do not show the range of a single action's reward.
-        widest = np.inf if self.log.kind == "totals" else self.test.size * (rewards[1] - rewards[0])
-        return max(min(ends, default=0.0), -widest), min(max(ends, default=0.0), widest)
+    def draw(self, decisions: Sequence[Any], baseline: Sequence[Any]) -> dict[str, Any]:
+        from .figures import plot_attention, plot_picks
 
-    def describe(self) -> str:
-        text = f"Sets of {self.test.size} from {self.log.n_actions:,} actions."
-        if self.test.truth is not None:
-            return f"{text} They earn the true rewards."
+        shares, usual = (
+            np.bincount(np.add(picks, 1), minlength=self.log.n_items + 1)[1:] / len(self)
+            for picks in (decisions, baseline)
+        )
+        figures, curve = (
+            {"decisions": plot_picks(self.log.schema.actions, shares, usual)},
+            self.feedback.attention,
+        )
+        return figures | ({"attention": plot_attention(curve)} if curve and curve.is_identified else {})
+
+    def _by_estimate(self, picks: dict[Hashable, Ints], text: str) -> Judgement:
+        feedback = self.feedback
+        pricer = SetPricer(feedback, lambda rows, _: np.full(len(rows), feedback.mean_reward))
+        values = {name: pricer.price(each) for name, each in picks.items()}
+        logger = float(values[self.baseline].logger.mean())
+
+        def gain(first: Hashable, second: Hashable) -> Estimate:
+            if first == LOGGER:
+                return -gain(second, first)
+            return pricer.gain(values[first], values.get(second))
+
         text += " Their rewards are estimated from the log, in the same way for every candidate."
-        if self.log.source == "estimated":
-            text += " The propensities were estimated too, and the intervals leave out their error."
-        return text
+        if feedback.source == "estimated":
+            text += " The propensities were estimated, which assumes that the context holds all that the logger knew."
+        if feedback.attention and not feedback.attention.is_identified:
+            text += " No action changes slot, so the log cannot tell appeal from position."
+        means = {name: pricer.value(each) for name, each in values.items()}
+        return Judgement(means | {LOGGER: Estimate(logger, (logger, logger))}, gain, text)
 
-    def draw(self, decisions: Sequence[Any], baseline: Sequence[Any]) -> Any:
-        from .figures import plot_picks
+    def _by_truth(self, picks: dict[Hashable, Ints], text: str) -> Judgement:
+        assert self.truth is not None
+        best = np.vstack([top_actions(table, ok, self.size) for _, table, ok in self._truths()])
+        picks = picks | {HINDSIGHT if self.truth.loadings is None else BEST_POSSIBLE: best}
+        parts = [[_earned(each[rows], table) for each in picks.values()] for rows, table, _ in self._truths()]
+        earned = dict(zip(picks, np.hstack(parts), strict=True))
 
-        counts = (
-            np.bincount(np.add(picks, 1), minlength=self.log.n_actions + 1) for picks in (decisions, baseline)
+        def mean(values: Floats) -> Estimate:
+            return Estimate(float(values.mean()), mean_interval(values))
+
+        return Judgement(
+            {name: mean(values) for name, values in earned.items()},
+            lambda first, second: mean(earned[first] - earned[second]),
+            f"{text} They earn the true rewards.",
         )
-        shares, usual = (count[1:] / len(self.test) for count in counts)
-        return plot_picks(
-            range(len(shares)) if self.test.actions is None else self.test.actions, shares, usual
-        )
 
-
-def _truths(problem: SetProblem) -> Iterator[tuple[slice, Floats, Mask]]:
-    """Blocks of rows, with their true rewards and allowed actions."""
-    assert problem.truth is not None
-    shape = len(problem), problem.n_actions
-    allowed = constraints(
-        allowed_mask(problem.allowed), forbidden_matrix(problem.forbidden, shape[0]), *shape
-    )
-    return ((rows, problem.truth[rows].table(), allowed[rows]) for rows in row_chunks(*shape))
+    def _truths(self) -> Iterator[tuple[slice, Floats, Mask]]:
+        """Blocks of rows, with their true rewards and allowed actions."""
+        assert self.truth is not None
+        for rows in row_chunks(len(self), self.log.n_items):
+            yield rows, self.truth[rows].table(), self.log[rows].allowed()
 
 
 def _earned(picks: Ints, rewards: Floats) -> Floats:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
-from oracles.arrays import Floats
+from ..evaluation.intervals import Estimate
 
 BEST_POSSIBLE, HINDSIGHT = "best possible", "hindsight"
 UNHINTED = ", no forecaster"  # ends the name of an oracle that runs as published
@@ -21,64 +21,54 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Score:
-    """How one policy did on the test rows.
+class Judgement:
+    """How some policies did on the same rows.
 
     Attributes:
-        values: each row's cost or reward, and NaN where it has none.
-        unjudged: the share of the decisions that these rows say nothing about.
-        evidence: whatever else the job's intervals need.
+        means: each policy's mean cost or reward, and then those of the references, such as hindsight.
+        gain: how much better the first policy is than the second.
+        description: the problem, and how it was judged, in a sentence or two.
     """
 
-    values: Floats
-    unjudged: float = 0.0
-    evidence: Any = None
+    means: dict[Hashable, Estimate]
+    gain: Callable[[Hashable, Hashable], Estimate]
+    description: str
 
 
 class Job(Protocol):
-    """One problem's test rows, and how decisions on them are judged.
+    """A log in time order, with what is asked of it. `job[a:b]` is some of the rows.
 
     Attributes:
         measure: "cost" or "reward".
-        sign: 1 if more of the measure is better, and otherwise -1.
         baseline: the name of the candidate that ignores the context.
         estimator: the class that takes an oracle.
     """
 
     measure: ClassVar[str]
-    sign: ClassVar[int]
     baseline: ClassVar[str]
     estimator: ClassVar[type]
 
-    def __init__(self, test: Any) -> None: ...
+    def __len__(self) -> int: ...
 
-    @staticmethod
-    def baselines(forecaster: Any) -> dict[str, Candidate]:
+    def __getitem__(self, rows: slice) -> Self: ...
+
+    def baselines(self, forecaster: Any) -> dict[str, Candidate]:
         """The candidates that every comparison includes."""
 
-    @staticmethod
-    def fit(candidate: Candidate, train: Any, seed: int) -> Any:
-        """A fitted model."""
+    def needless_oracles(self) -> dict[str, str]:
+        """The built-in oracles that the default comparison leaves out here, each with the reason."""
 
-    @staticmethod
-    def decide(model: Any, test: Any) -> Any:
+    def fit(self, candidate: Candidate, seed: int) -> Any:
+        """A model fitted to these rows."""
+
+    def decide(self, model: Any) -> Any:
         """A model's decisions as a sequence of plain values. Those of consecutive rows can be joined."""
 
-    @staticmethod
-    def bound(model: Any, test: Any) -> float | None:
-        """The regret theorem's bound for a model, where the truth is known and the theorem applies."""
+    def figures(self, model: Any) -> dict[str, float | None]:
+        """Further columns of the table, each a mean over these rows."""
 
-    def score(self, decisions: Sequence[Any]) -> Score:
-        """Judge decisions on all the test rows."""
+    def judge(self, decisions: Mapping[Hashable, Sequence[Any]]) -> Judgement:
+        """Price each policy's decisions."""
 
-    def references(self, baseline: Score) -> dict[str, Score]:
-        """The policies that are not learned, such as hindsight."""
-
-    def interval(self, differences: Floats, first: Score, second: Score) -> tuple[float, float]:
-        """A 95% interval for the mean of `differences`, which are the first's values less the second's."""
-
-    def describe(self) -> str:
-        """The problem, and how it is judged, in a sentence or two."""
-
-    def draw(self, decisions: Sequence[Any], baseline: Sequence[Any]) -> Any:
-        """A figure of a policy's decisions beside the baseline's."""
+    def draw(self, decisions: Sequence[Any], baseline: Sequence[Any]) -> dict[str, Any]:
+        """Figures by name: "decisions", a policy's beside the baseline's, and any of the job's own."""
