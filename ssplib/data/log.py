@@ -150,11 +150,12 @@ class Log(Requests):
             counts, ranks = np.bincount(users), np.empty(len(users))
             ranks[np.argsort(users, kind="stable")] = Pairs.of_sizes(counts, users).ranks
             times = (ranks + np.random.default_rng(0).random(len(counts))[users]) / counts[users]
-        return (
-            self
-            if times is None or (times[1:] >= times[:-1]).all()
-            else self[np.argsort(times, kind="stable")]
-        )
+        in_order = times is None or (times[1:] >= times[:-1]).all()
+        return slice(None) if in_order else np.argsort(np.asarray(times), kind="stable")
+
+    def in_time_order(self) -> Self:
+        """The rows in `time_order`."""
+        return self[self.time_order()]
 
     def self_encoded(self) -> Self:
         """The log with the features that its own rows suggest."""
