@@ -51,12 +51,10 @@ class Support:
 
     def _lowered(self, rewards: Floats, items: Ints, chances: Floats | None) -> Floats:
         is_new = items >= len(self.unknown)
-        is_unknown = np.where(is_new, not self.describes_items, self.unknown[np.where(is_new, 0, items)])
+        trust = 1.0 * np.where(is_new, self.describes_items, ~self.unknown[np.where(is_new, 0, items)])
         if chances is not None:
-            is_unknown = is_unknown | ((chances < self.threshold) & ~is_new)
+            trust = trust * np.where(is_new, 1, np.clip(chances / self.threshold, 0, 1) ** 2)
+        if (trust == 1).all():
+            return rewards
         # A trace of the forecast is left, to order such pairs among themselves.
-        return (
-            np.where(is_unknown, self.least + 1e-6 * (rewards - self.least), rewards)
-            if is_unknown.any()
-            else rewards
-        )
+        return np.where(trust == 1, rewards, self.least + np.maximum(trust, 1e-6) * (rewards - self.least))

@@ -30,8 +30,8 @@ def fit_support(feedback: Feedback, seed: int | None) -> Support:
         chances = cross_fit.held_out_pairs(choices.rows, choices.items)
         if chances[was_shown].mean() < PREDICTABLE:
             return support
-        threshold = min(float(np.quantile(chances[was_shown], strays)), PREDICTABLE)
-        if np.mean(chances < threshold) > 5 * strays:
+        threshold = min(float(np.quantile(chances[was_shown], strays)), 0.5)
+        if threshold > 0 and np.mean(chances < threshold) > 10 * np.mean(chances[was_shown] < threshold):
             support = replace(support, logger=cross_fit.whole, threshold=threshold)
     # Among per-request candidates an action may be unseen only because it is seldom on offer.
     return support if log.candidates is not None else replace(support, unknown=log.counts == 0)
