@@ -38,6 +38,9 @@ Kinds = Annotated[
 DayFirst = Annotated[
     bool | None, Option("--day-first/--month-first", help="How to read 03/04/2024, if the dates do not tell.")
 ]
+Timezone = Annotated[
+    str | None, Option("--timezone", metavar="ZONE", help="The local clock, such as America/New_York.")
+]
 
 GraphFile = Annotated[
     Path | None,
@@ -48,6 +51,9 @@ TimeColumn = Annotated[str | None, Option("--time", metavar="COLUMN", help="A lo
 TailColumn = Annotated[str | None, Option("--tail", metavar="COLUMN", help="A long table's start node.")]
 HeadColumn = Annotated[str | None, Option("--head", metavar="COLUMN", help="A long table's end node.")]
 CostColumn = Annotated[str | None, Option("--cost", metavar="COLUMN", help="A long table's cost.")]
+WeightColumn = Annotated[
+    str | None, Option("--sample-weight", metavar="COLUMN", help="How much each row counts in fitting.")
+]
 
 ActionColumn = Annotated[str | None, Option("--action", metavar="COLUMN", help="The action shown.")]
 RewardColumn = Annotated[str | None, Option("--reward", metavar="COLUMN", help="What it earned.")]

@@ -12,7 +12,7 @@ from ..errors import listing
 from ..storage.json_text import json_ready
 
 if TYPE_CHECKING:
-    from ..files.layout import Layout
+    from ..data import Schema
 
 # Control characters, and the marks that reverse the direction of text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -26,6 +26,7 @@ HEADINGS = {
     "closed edge": "closed edges",
     "feature": "features",
     "coordinate": "coordinates",
+    "attribute": "item features",
 }
 
 
@@ -61,14 +62,17 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
     print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 
 
-def print_layout(layout: Layout) -> None:
+def print_schema(schema: Schema) -> None:
     """Print how a table's columns were read."""
     parts: dict[str, list[str]] = {}
-    for name, part in layout.columns.items():
-        heading = f"ignored ({layout.reasons[name]})" if name in layout.reasons else HEADINGS.get(part, part)
+    for name, part in schema.columns.items():
+        heading = f"ignored ({schema.reasons[name]})" if name in schema.reasons else HEADINGS.get(part, part)
         parts.setdefault(heading, []).append(name)
     ignored_last = sorted(parts, key=lambda heading: heading.startswith("ignored"))
-    print_table(
-        (f"  {heading}", listing(parts[heading], 3 if "->" in parts[heading][0] else 8))
-        for heading in ignored_last
-    )
+    rows = [(f"  {each}", listing(parts[each], 3 if "->" in parts[each][0] else 8)) for each in ignored_last]
+    if "date" in schema.kinds.values():
+        advice = "; --timezone sets the local one, which rush hours follow" * (
+            schema.clock == "UTC" and not schema.timezone
+        )
+        rows.append(("  clock", schema.clock + advice))
+    print_table(rows)

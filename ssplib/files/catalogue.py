@@ -1,68 +1,119 @@
-"""The actions of a log: their numbers, the lists that allow or forbid them, and their features."""
+"""What describes the items themselves: a table of action features, or a graph's own attributes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
 from typing import Any
 
 import numpy as np
-import polars as pl
+from scipy import sparse
 
-from oracles.arrays import Floats
-
-from ..errors import InputError
-from ..limits import MAX_ACTIONS, MAX_DENSE_CELLS, check_limit
-from ..names import Names
-from .tables.columns import ColumnReader
-from .tables.groups import Groups
-from .tables.opening import read_table
+from ..data import Columns, Labels, Schema
+from ..errors import InputError, listing
+from ..graphs.network import Network
+from ..names import Names, label
+from .contents import is_path
+from .context import read_context
+from .frames import is_frame
+from .reader import Settings
+from .records import open_reader
+from .rows import context_names, never_repeats
 
 ACTIONS = ("action_id", "item", "item_id", "arm", "product", "product_id", "sku", "article", "article_id")
+NOT_A_FEATURE = re.compile(
+    r"(?i)(.*[_ :])?(id|osmid|gid|fid|name|ref|label|geometry|geom|wkt|shape)|edge|link|segment|key|u|v|from|to"
+)
+MEASURE = re.compile(r"([-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?) ?(mph|km/?h|kph|m|t)?")
+KILOMETRES_A_MILE = 1.609344
 MOST_LEVELS = 100
 
 
-class Catalogue:
-    """Numbers for actions: first those `known` from training, then the `new` ones in sorted order."""
+def action_catalogue(source: Any, schema: Schema) -> Columns:
+    """A row of features for each of a schema's actions, whose `attributes` gain their kinds.
 
-    def __init__(self, known: Iterable[int | str], new: Iterable[int | str]) -> None:
-        self.actions = list(known)
-        trained = Names(self.actions)
-        unknown = {action for action in new if trained.find(str(action)) is None}
-        self.actions += sorted(unknown, key=lambda action: (isinstance(action, str), action))
-        check_limit("actions", len(self.actions), MAX_ACTIONS)
-        self._names, self._numbers = (
-            Names(self.actions),
-            {action: at for at, action in enumerate(self.actions)},
-        )
-
-    def __len__(self) -> int:
-        return len(self.actions)
-
-    def numbers(self, names: Iterable[int | str]) -> list[int]:
-        """The number of each action, or -1 for an unknown one."""
-        return [self._numbers.get(self._names.find(str(name)), -1) for name in names]  # type: ignore[arg-type]
+    `source` is a table with a column of actions, or an array or a frame with a row an action in order.
+    """
+    if not (is_path(source) or is_frame(source) or isinstance(source, dict)):
+        array = source if sparse.issparse(source) or np.ndim(source) != 1 else np.asarray(source)[:, None]
+        actions, features = None, read_context(array).context
+    else:
+        actions, features, kinds = read_action_features(source, schema)
+        schema.attributes = kinds | schema.attributes
+    return in_order(features, actions, schema.actions)
 
 
-def read_action_features(source: Any, action_column: str) -> tuple[list[int | str], Floats]:
-    """The actions of a table with a row an action, and their features (actions x k)."""
-    reader = ColumnReader(read_table(source))
-    name = reader.claim("action", ACTIONS, reader.names.find(action_column)) or reader.claim("action", ["id"])
-    if name is None:
-        raise reader.lacks(f"has no column {action_column!r} of actions")
-    numbers, actions = reader.labels(name, "action")
-    reader.table.refuse(name, numbers != np.arange(len(numbers)), "is listed twice")
-    blocks = [_numeric(values) for values in reader.context(Groups.singletons(len(actions))).values()]
-    if not (width := sum(block.shape[1] for block in blocks)):
-        raise InputError(f"{reader.table.source} has no features beside the actions' names")
-    check_limit("action features", len(actions) * width, MAX_DENSE_CELLS)
-    return actions, np.hstack(blocks, dtype=float)
+def read_action_features(source: Any, known: Schema) -> tuple[Names | None, Columns, dict[str, str]]:
+    """The actions that a table names, if it does, their features, and the kinds of those."""
+    reader = open_reader(source, Settings(earlier=Schema(known.attributes.copy()), timezone=known.timezone))
+    name = reader.claim("action", [*known.named("action"), *ACTIONS]) or reader.claim("action", ["id"])
+    actions = None
+    if name is not None:
+        codes, names = reader.labels(name, "action")
+        repeated = np.ones(len(codes), bool)
+        repeated[np.unique(codes, return_index=True)[1]] = False
+        reader.refuse(name, repeated, "is listed twice")
+        actions = Names(names[code] for code in codes.tolist())
+    elif is_path(source) or known.named("action"):
+        raise reader.lacks("has no column of actions")
+    kinds = {name: reader.schema.columns[name] for name in context_names(reader)}
+    names = [n for n in kinds if kinds[n] != "category" or not never_repeats(reader, n, reader.values(n))]
+    if not names:
+        raise InputError(f"{reader.source} has no features beside the actions' names")
+    return actions, reader.columns(names), {reader.known_as.get(name, name): kinds[name] for name in names}
 
 
-def _numeric(values: pl.Series) -> np.ndarray:
-    """A column as numbers: a gap takes the mean, and a category a flag for each level that actions share."""
-    if values.dtype != pl.Categorical:
-        return values.to_physical().cast(pl.Float64).fill_null(strategy="mean").to_numpy()[:, None]
-    values = values.cast(pl.String)
-    counts = values.alias("level").drop_nulls().value_counts().sort("count", "level", descending=True)
-    levels = counts.filter(pl.col("count") > 1)["level"].head(MOST_LEVELS)
-    return values.to_numpy()[:, None] == levels.to_numpy()[None, :]
+def in_order(features: Columns, described: Names | None, actions: Names) -> Columns:
+    """The features of some actions, all of which must be described."""
+    if described is None:
+        if len(features) != len(actions):
+            raise InputError(
+                f"action_features has {len(features):,} rows, and there are {len(actions):,} actions"
+            )
+        return features
+    rows = np.array(described.numbers(actions), int)
+    if (rows < 0).any():
+        missing = [actions[action] for action in np.flatnonzero(rows < 0).tolist()]
+        raise InputError(f"the table of action features has no row for {listing(missing)}")
+    return features[rows]
+
+
+def edge_catalogue(network: Network) -> Columns:
+    """A row an edge of the graph's numbers and short lists of levels. Ids, names and shapes are left out."""
+    rows = [data for *_, data in network.graph.edges(data=True)]
+    numbers, labels = {}, {}
+    for key in {key: None for data in rows for key in data}:
+        if NOT_A_FEATURE.fullmatch(name := str(key)):
+            continue
+        cells = [data.get(key) for data in rows]
+        if set(map(type, cells)) <= {int, float, np.float64, type(None)}:
+            values = np.array(cells, float)
+        else:
+            column = Labels.of(
+                [None if cell is None or cell != cell else str(cell) for cell in map(_plain, cells)]
+            )
+            # OpenStreetMap gives an edge that was merged from several a list of their values.
+            parts = [
+                [part.strip(" '\"") for part in re.split("[;,]", text.strip("[]"))] for text in column.names
+            ]
+            values = np.array([*map(_measure, parts), np.nan])[column.codes]
+            if 2 * np.isfinite(values).sum() <= (column.codes >= 0).sum():
+                levels = Labels.of([*(label(min(each)) for each in parts), None])
+                if 1 <= len(levels.names) <= min(MOST_LEVELS, max(2, len(rows) // 2)):
+                    labels[name] = Labels(levels.codes[column.codes], levels.names)
+                continue
+        if np.isfinite(values).any():
+            numbers[name] = np.where(np.isinf(values), np.nan, values)
+    return Columns(np.array([*numbers.values()]).reshape(len(numbers), len(rows)).T, tuple(numbers), labels)
+
+
+def _plain(cell: Any) -> Any:
+    """Text for a list, and nothing for a shape or another object."""
+    if isinstance(cell, list | tuple):
+        return ";".join(map(str, cell))
+    return cell if isinstance(cell, str | int | float | np.generic) else None
+
+
+def _measure(parts: list[str]) -> float:
+    found = [match for match in map(MEASURE.fullmatch, parts) if match]
+    values = [float(match[1]) * (KILOMETRES_A_MILE if match[2] == "mph" else 1) for match in found]
+    return sum(values) / len(values) if values else np.nan

@@ -16,6 +16,12 @@ from ..storage.atomic import FilePath
 MAX_PACKING_RATIO = 200
 ALWAYS_UNPACKED_BYTES = 2**27
 CHUNK_BYTES = 2**22
+BINARY_EXTENSIONS = (".parquet", ".pq", ".xlsx", ".xlsm")
+
+
+def is_path(source: object) -> bool:
+    """Whether a source is a file's name rather than a frame."""
+    return isinstance(source, str | os.PathLike)
 
 
 def extension(path: FilePath) -> str:

@@ -1,61 +1,144 @@
-"""Edges named in text, as `u->v` or `u->v#key`."""
+"""Edges named in a table: by id, by their ends, or as `u->v` or `u->v#key`."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import networkx as nx
 
 from ..errors import InputError, listing
-from ..graphs.network import Network, edge_name
-from ..names import Names, label
+from ..graphs.network import Edge, Network, edge_name
+from ..names import Names, label, loosely
 
-EdgeText = tuple[str, ...]  # tail, head and perhaps a key
+TAILS = (
+    *("tail", "source", "from", "u", "src", "origin", "start"),
+    *("init_node", "from_node", "start_node", "from_id", "node1"),
+)
+HEADS = (
+    *("head", "target", "to", "v", "dst", "destination", "end"),
+    *("term_node", "to_node", "end_node", "to_id", "node2"),
+)
+AXES = {"x": ("x", "lon", "lng", "longitude"), "y": ("y", "lat", "latitude")}
+EDGE_IDS = ("edge", "edge_id", "link", "link_id", "segment", "segment_id")
+SHORTEST = object()  # in place of a key: whichever parallel edge is
 
 
-def split_edge(text: str) -> EdgeText:
+def split_edge(text: str) -> Edge:
     """The parts of `u->v` or `u->v#key`."""
     ends = [end.strip() for end in text.split("->")]
     if len(ends) != 2 or not all(ends):
         raise InputError(f"{text!r} is not an edge, which is written tail->head")
     head, mark, key = ends[1].rpartition("#")
     # "Gate #2" is a node's name.
-    return (ends[0], head, key) if mark and key and head == head.rstrip() != "" else (ends[0], ends[1])
+    parts = (ends[0], head, key) if mark and key and head == head.rstrip() != "" else ends
+    return tuple(map(label, parts))
 
 
-def graph_of(edges: Iterable[EdgeText]) -> nx.DiGraph:
+def graph_of(edges: Iterable[Edge]) -> nx.DiGraph:
     """The directed graph of some edges, in an order that does not depend on theirs."""
-    labelled = sorted({tuple(map(label, edge)) for edge in edges}, key=lambda edge: [*map(str, edge)])
-    graph = nx.MultiDiGraph() if any(len(edge) > 2 for edge in labelled) else nx.DiGraph()
-    graph.add_edges_from(sorted(labelled, key=len, reverse=True))
+    ordered = sorted(set(edges), key=lambda edge: [*map(str, edge)])
+    graph = nx.MultiDiGraph() if any(len(edge) > 2 for edge in ordered) else nx.DiGraph()
+    graph.add_edges_from(sorted(ordered, key=len, reverse=True))
     return graph
 
 
 class EdgeFinder:
-    """Finds a graph's edges from their text."""
+    """Finds a network's edges and nodes from their names. `finder` keeps one a network."""
 
-    def __init__(self, graph: nx.Graph) -> None:
-        self.network = Network.from_graph(graph)
+    def __init__(self, network: Network) -> None:
+        self.network, self.nodes = network, Names(network.nodes)
 
-    def number(self, edge: EdgeText) -> int:
-        """An edge's place in `list(graph.edges)`."""
-        tail, head, *key = edge
-        readings = [(self._nodes.find(head), *map(label, key))]
-        if key:
-            readings.append((self._nodes.find(f"{head}#{key[0]}"),))
-        start = self._nodes.find(tail)
-        for end in readings:
-            if (
-                None not in (start, *end)
-                and (found := self.network.edge_number(edge_name((start, *end)))) is not None
-            ):
-                return found
-        known = listing(map(edge_name, self.network.edges), 4)
-        raise InputError(f"the graph has no edge {edge_name(edge)!r}; its edges are {known}")
+    def number(self, name: Any) -> int:
+        """The edge of an id, of `u->v` or of a tuple of ends; -1 if there is none."""
+        if not isinstance(name, tuple):
+            ids, edges = self.ids
+            if (found := ids.number(name)) >= 0:
+                return self._only(name, edges[found])
+            if str(name).count("->") != 1:
+                return -1
+            name = split_edge(name)
+        if len(name) not in (2, 3):
+            return -1
+        tail, head, key = self.nodes.number(name[0]), self.nodes.number(name[1]), name[2:]
+        parallel = self._between.get((tail, head), [])
+        if key == (SHORTEST,):
+            lengths = {edge: _length(self.network, edge) for edge in parallel} if parallel[1:] else {}
+            parallel = [edge for edge in parallel if not lengths or lengths[edge] == min(lengths.values())]
+        elif key:
+            parallel = [
+                edge for edge in parallel if [*map(str, self.network.edges[edge][2:])] in ([str(*key)],)
+            ]
+            if not parallel and key == (0,) and not self.network.graph.is_multigraph():
+                parallel = self._between.get((tail, head), [])
+            parallel = parallel or self._between.get((tail, self.nodes.number(f"{name[1]}#{key[0]}")), [])
+        return self._only(name, parallel)
 
-    def name(self, number: int) -> str:
-        """The column name of an edge."""
-        return edge_name(self.network.edges[number])
+    def require(self, name: Any, place: str) -> int:
+        """`number`, for an edge that must be there. `place` starts the error."""
+        try:
+            if (number := self.number(name)) >= 0:
+                return number
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        if isinstance(name, tuple) or "->" in str(name):
+            known = listing(map(edge_name, self.network.edges[:5]), 4).replace("1 more", "more")
+            raise InputError(f"{place}: the graph has no edge {_text(name)!r}; its edges are {known}")
+        if not self.ids[0]:
+            raise InputError(
+                f"{place}: {name!r} is not an edge, which is written tail->head unless --graph has an "
+                "`edge` column of ids"
+            )
+        raise InputError(f"{place}: the graph has no edge {name!r}; its ids are {listing(self.ids[0], 4)}")
+
+    def is_name(self, text: Any) -> bool:
+        """Whether some text is one node, or one edge by its ends or id."""
+        ends = str(text).split("->")
+        return len(text) < 200 and (
+            (len(ends) <= 2 and all(self.nodes.number(end) >= 0 for end in ends))
+            or self.ids[0].number(text) >= 0
+        )
 
     @cached_property
-    def _nodes(self) -> Names:
-        return Names(self.network.nodes)
+    def ids(self) -> tuple[Names, list[list[int]]]:
+        """The ids that the graph gives its edges, and the edges of each."""
+        rows = [data for *_, data in self.network.graph.edges(data=True)]
+        keys = {loosely(key): key for key in {key for data in rows for key in data}}
+        key = next((keys[each] for each in map(loosely, (*EDGE_IDS, "id")) if each in keys), None)
+        edges: dict[Any, list[int]] = {}
+        for number, data in enumerate(rows):
+            if key in data:
+                edges.setdefault(label(str(data[key])), []).append(number)
+        return Names(edges), list(edges.values())
+
+    @cached_property
+    def _between(self) -> dict[tuple[int, int], list[int]]:
+        network, between = self.network, dict[tuple[int, int], list[int]]()
+        for *ends, edge in zip(
+            *(a.tolist() for a in (network.tails, network.heads, network.arc_edges)), strict=True
+        ):
+            between.setdefault((ends[0], ends[1]), []).append(edge)
+        return between
+
+    def _only(self, name: Any, edges: list[int]) -> int:
+        if len(edges) > 1:
+            choices = listing(self.network.edges[edge] for edge in edges)
+            raise InputError(
+                f"{_text(name)!r} could be any of the edges {choices}; name them u->v#key, or add a key column"
+            )
+        return edges[0] if edges else -1
+
+
+finder = lru_cache(maxsize=4)(EdgeFinder)
+
+
+def _text(name: Any) -> Any:
+    return edge_name(name[:2] if SHORTEST in name else name) if isinstance(name, tuple) and name[1:] else name
+
+
+def _length(network: Network, edge: int) -> float:
+    try:
+        return float(network.graph.edges[network.edges[edge]]["length"])
+    except (KeyError, TypeError, ValueError):
+        return float("inf")

@@ -1,59 +1,130 @@
-"""Edge costs with a `u->v` column an edge."""
+"""Tables with a line a row, and a `u->v` column an edge."""
 
 from __future__ import annotations
 
-import networkx as nx
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 
-from oracles.arrays import Ints, Mask
+from oracles.arrays import Floats, Ints
 
-from ..errors import InputError
-from ..names import loosely
-from .edge_names import EdgeFinder, EdgeText, graph_of, split_edge
-from .route_table import CLOSED, RouteTable, naming, read_costs, read_flags, route_context, unobserved
-from .tables.columns import ColumnReader
-from .tables.groups import Groups
-from .tables.lists import read_lists, renumbered
+from ..data import Columns, Pairs
+from ..errors import InputError, listing
+from ..graphs.network import Network
+from .edge_names import finder, graph_of, split_edge
+from .lists import read_lists
+from .reader import Reader, loose
 
-
-def read_wide(reader: ColumnReader, graph: nx.Graph | None, edge_columns: list[str]) -> RouteTable:
-    """Read a table whose `edge_columns` are costs, `name@u->v` features or `closed@u->v` flags."""
-    table = reader.table
-    with naming(f"{table.source}, header"):
-        parts = {name: _feature_and_edge(name) for name in edge_columns}
-        graph = graph_of(edge for feature, edge in parts.values() if not feature) if graph is None else graph
-        edges = EdgeFinder(graph)
-        slots = {name: (feature, edges.number(edge)) for name, (feature, edge) in parts.items()}
-    costs, features = unobserved(len(table), graph), {}
-    taken: dict[tuple[str, int], str] = {}
-    closed = np.zeros(costs.shape, bool)
-    for name, (feature, number) in slots.items():
-        if (other := taken.setdefault((feature, number), name)) != name:
-            raise InputError(f"{table.source}: the columns {other!r} and {name!r} name the same edge")
-        if not feature:
-            reader.layout.columns[name], costs[:, number] = "cost", read_costs(reader, name)
-        elif loosely(feature) == "closed":
-            reader.layout.columns[name], closed[:, number] = "closed edge", read_flags(reader, name)
-        else:
-            reader.layout.columns[name] = "edge feature"
-            features[f"{feature}@{edges.name(number)}"] = reader.finite_numbers(name)
-    if listed := reader.claim("closed", CLOSED):
-        closed |= _listed_edges(reader, listed, edges)
-    costs[closed] = np.inf
-    context = reader.context(Groups.singletons(len(table)))
-    return RouteTable(graph, route_context(reader, context, features, len(table)), costs, reader.layout)
+CLOSED = ("closed", "closed_edges", "closed_roads", "closures", "is_closed")
+Slots = dict[str, tuple[list[str], Ints]]  # for each feature, or "" for the cost: its columns and their edges
 
 
-def _feature_and_edge(name: str) -> tuple[str, EdgeText]:
+def edge_columns(reader: Reader) -> tuple[str, ...]:
+    """The columns that are about one edge: its cost, a `name@u->v` feature or a `closed@u->v` flag."""
+    return tuple(name for name in reader.header if "->" in name and reader.kinds.get(name) != "ignored")
+
+
+def feature_and_edge(name: str) -> tuple[str, str]:
+    """The two parts of `name@u->v`. A cost has no name."""
     feature, _, edge = name.partition("@") if "@" in name.partition("->")[0] else ("", "", name)
-    return feature.strip(), split_edge(edge)
+    return feature.strip(), edge
 
 
-def _listed_edges(reader: ColumnReader, name: str, edges: EdgeFinder) -> Mask:
-    mask, items = read_lists(reader.table.columns[name], edges.network.nodes)
-    first_rows: Ints = mask.argmax(axis=0) if items else np.empty(0, int)
-    numbers = []
-    for row, item in zip(first_rows, items, strict=True):
-        with naming(f"{reader.table.source}, {reader.table.place(row)}, column {name!r}"):
-            numbers.append(-1 if item.lower() == "none" else edges.number(split_edge(item)))
-    return renumbered(mask, numbers, len(edges.network.edges)).toarray()
+def network_of_header(names: Sequence[str]) -> Network:
+    """The directed graph of the edges that have a cost column."""
+    parts = map(feature_and_edge, names)
+    return Network.from_graph(graph_of(split_edge(edge) for feature, edge in parts if not feature))
+
+
+def read_offers(reader: Reader, network: Network) -> dict[str, Any]:
+    """The `name@u->v` columns as attributes of pairs. Those that training had must all be there."""
+    names = tuple(
+        name for name in edge_columns(reader) if loose(feature_and_edge(name)[0]) not in ("", "closed")
+    )
+    slots = _slots(network, names, reader.source, reader.fitted is not None)
+    if reader.fitted is not None:
+        trained = tuple(reader.fitted.parts.get("edge feature", ()))
+        given, slots = {loose(feature): each for feature, each in slots.items()}, {}
+        wanted = _slots(network, tuple(name for name in trained if "->" in name), "the model", False)
+        for feature in reader.fitted.attributes:
+            columns, edges = wanted.get(feature, ([], np.empty(0, int)))
+            slots[feature] = own = given.get(loose(feature), ([], edges[:0]))
+            if not own[0] or (own[0] != columns and not np.isin(edges, own[1]).all()):
+                missing = [name for name, edge in zip(columns, edges, strict=True) if edge not in own[1]]
+                raise reader.lacks(
+                    f"lacks columns that the model was fitted on: {listing(missing or [feature])}"
+                )
+    if not slots:
+        return {}
+    edges = np.unique(np.concatenate([each for _, each in slots.values()]))
+    table = np.full((len(reader), len(edges), len(slots)), np.nan)
+    for place, (feature, (columns, own)) in enumerate(slots.items()):
+        table[:, np.searchsorted(edges, own), place] = reader.finite(columns, reader.matrix(columns))
+        reader.schema.columns |= dict.fromkeys(columns, "edge feature")
+        reader.schema.attributes[feature] = "number"
+    offered = Pairs.of_sizes(np.full(len(reader), len(edges)), np.tile(edges.astype(np.int32), len(reader)))
+    return {"offered": offered, "offers": Columns(table.reshape(-1, len(slots)), tuple(slots))}
+
+
+def read_costs(reader: Reader, network: Network) -> tuple[Pairs, Floats, Pairs | None]:
+    """The edges that were timed, their costs, and the closed edges: by `inf`, by a flag or in a list."""
+    names = tuple(name for name in edge_columns(reader) if loose(feature_and_edge(name)[0]) in ("", "closed"))
+    slots = _slots(network, names, reader.source, reader.fitted is not None)
+    columns, edges = slots.get("", ([], np.empty(0, int)))
+    reader.schema.columns |= dict.fromkeys(names, "closed edge") | dict.fromkeys(columns, "cost")
+    costs = reader.matrix(columns)
+    reader.finite(columns, np.minimum(costs, 0))
+    rows, places = np.nonzero(costs == np.inf)
+    closures = [(rows, edges[places]), listed_closures(reader, network)]
+    for flags, flagged in (each for feature, each in slots.items() if feature):
+        for name, edge in zip(flags, flagged, strict=True):
+            rows = np.flatnonzero(reader.flags(name))
+            closures.append((rows, np.full(len(rows), edge)))
+    rows, items = (np.concatenate(parts) for parts in zip(*closures, strict=True))
+    closed, seen = distinct_pairs(rows, items, len(reader)), np.isfinite(costs)
+    if closed is not None and columns:
+        places = np.minimum(np.searchsorted(edges, items), len(edges) - 1)
+        seen[rows[edges[places] == items], places[edges[places] == items]] = False
+    timed = np.broadcast_to(edges.astype(np.int32), seen.shape)[seen]
+    return Pairs.of_sizes(seen.sum(axis=1), timed), costs[seen], closed
+
+
+def listed_closures(reader: Reader, network: Network) -> tuple[Ints, Ints]:
+    """The lines and the edges of a column that lists closed edges."""
+    if (name := reader.claim("closed", CLOSED)) is None:
+        return np.empty(0, int), np.empty(0, int)
+    edges = finder(network)
+    lists, items = read_lists(reader, name, edges.is_name)
+    first = lists.rows[np.unique(lists.items, return_index=True)[1]]
+    numbers = [
+        -1 if str(item).lower() == "none" else edges.require(item, f"{reader.place(line)}, column {name!r}")
+        for item, line in zip(items, first, strict=True)
+    ]
+    closed = np.array(numbers, int)[lists.items]
+    return lists.rows[closed >= 0], closed[closed >= 0]
+
+
+def distinct_pairs(rows: Ints, items: Ints, n_rows: int) -> Pairs | None:
+    """Pairs from entries in any order, or None if there are none."""
+    if not len(rows):
+        return None
+    keys = np.unique((rows.astype(np.int64) << 32) + items)
+    return Pairs.of_rows(keys >> 32, keys & 0xFFFFFFFF, n_rows)
+
+
+@lru_cache(maxsize=8)
+def _slots(network: Network, names: tuple[str, ...], source: str, skip_unknown: bool) -> Slots:
+    edges, features = finder(network), dict[str, dict[int, str]]()
+    for name in names:
+        feature, text = feature_and_edge(name)
+        if skip_unknown and edges.number(split_edge(text)) < 0:
+            continue
+        number = edges.require(split_edge(text), f"{source}, header")
+        if (other := features.setdefault(feature, {}).setdefault(number, name)) != name:
+            raise InputError(f"{source}: the columns {other!r} and {name!r} name the same edge")
+    return {
+        feature: ([columns[edge] for edge in sorted(columns)], np.array(sorted(columns)))
+        for feature, columns in features.items()
+    }

@@ -1,10 +1,11 @@
 """Cells to dates and times, in the spellings that people and spreadsheets use."""
 
 import re
-from typing import TypedDict
 
 import polars as pl
 
+from ..clocks import Stamps
+from ..frames import frame_cells
 from .numbers import MISSING_NUMBER, filled_text
 from .table import Table
 
@@ -21,18 +22,6 @@ MAX_SPELLINGS = 8
 YEAR_1000 = -970 * 365 * 86_400 * 10**6  # in microseconds since 1970
 
 
-class DateStyle(TypedDict):
-    """What a column of dates showed about itself, or None where it did not.
-
-    Attributes:
-        day_first: whether `03/04/2024` is in April.
-        offset: the minutes by which its clock is ahead of UTC.
-    """
-
-    day_first: bool | None
-    offset: int | None
-
-
 def looks_like_dates(cells: pl.Series) -> bool:
     """Whether most of a column's first cells are spelled as dates."""
     if cells.dtype in (pl.Date, pl.Datetime):
@@ -42,18 +31,19 @@ def looks_like_dates(cells: pl.Series) -> bool:
     return dated > 0 and 2 * dated >= len(sample)
 
 
-def read_dates(table: Table, name: str, known: DateStyle) -> tuple[pl.Series, DateStyle]:
-    """A column of times without a zone, and its style. `known` settles what the cells leave open."""
-    cells = table.columns[name]
-    if cells.dtype == pl.Date or (isinstance(cells.dtype, pl.Datetime) and not cells.dtype.time_zone):
-        return cells.cast(pl.Datetime("us")), known
-    text = filled_text(cells, MISSING_NUMBER)
-    offset, offsets = known["offset"], utc_offsets(text)
-    if offsets is not None:
-        text, offset = text.str.replace(ZONE, "${1}"), offsets.drop_nulls()[0] if offset is None else offset
-
-    dates, formats = _parse(text, True)
-    day_first = known["day_first"]
+def read_dates(table: Table, name: str, day_first: bool | None) -> tuple[Stamps, bool | None]:
+    """A column of times, and whether the day came first. `day_first` settles what the cells leave open."""
+    text = table.columns[name]
+    if text.dtype in (pl.Date, pl.Datetime):
+        return frame_cells(text.to_frame("dates"))["dates"], day_first
+    # Most columns need no tidying, which would copy them.
+    dates, formats = _parse(text, True) if text.dtype == pl.String else (None, [])
+    offsets = None
+    if dates is None or dates.null_count() > text.null_count():
+        text = filled_text(text, MISSING_NUMBER)
+        if (offsets := _utc_offsets(text)) is not None:
+            text = text.str.replace(ZONE, "${1}")
+        dates, formats = _parse(text, True)
     if (
         any(re.search("%d[-/ ]+%m", spelling) for spelling in formats)
         or dates.null_count() > text.null_count()
@@ -66,46 +56,21 @@ def read_dates(table: Table, name: str, known: DateStyle) -> tuple[pl.Series, Da
             table.refuse(name, (dates != other).fill_null(False), problem)
         dates = other if day_first is False else dates
     table.refuse(name, dates.is_null() & text.is_not_null(), "is not a date")
-    if offsets is not None:
-        # Rush hours follow the clock through daylight saving, but another zone is another clock.
-        shift = (offset - offsets).fill_null(0)
-        dates += (shift * (shift.abs() > 60) * 60_000_000).cast(pl.Duration("us"))
-    return dates, DateStyle(day_first=day_first, offset=offset)
+    seconds = dates.to_physical().to_numpy() / 1e6
+    return Stamps(seconds, None if offsets is None else offsets.to_numpy() * 60.0), day_first
 
 
-def utc_offsets(text: pl.Series) -> pl.Series | None:
+def _utc_offsets(text: pl.Series) -> pl.Series | None:
     """The minutes by which each time is ahead of UTC, or None if the times have no zone."""
-    if not text.drop_nulls().head(50).str.contains(ZONE).any():
-        return None
     zones = text.str.extract(ZONE, 2)
+    if not zones.count():
+        return None
     digits = {zone: re.sub(r"\D", "", zone).ljust(4, "0") for zone in zones.drop_nulls().unique()}
     minutes = {
         zone: (-1 if "-" in zone else 1) * (60 * int(hhmm[:2]) + int(hhmm[2:]))
         for zone, hhmm in digits.items()
     }
     return zones.replace_strict(minutes, return_dtype=pl.Int64)
-
-
-def numbered_dates(name: str, values: pl.Series) -> pl.Series | None:
-    """Spreadsheet serials, 20240131 or Unix times as dates, if the column's name and range say so."""
-    if not re.search(r"(^|[^a-z])(date|datetime|timestamp|time)$", name.lower()) or values.is_null().all():
-        return None
-
-    def within(low: float, high: float) -> bool:
-        return values.is_between(low, high).all()
-
-    if within(20_000, 80_000) and (
-        "date" in name.lower() or (within(36_526, 60_000) and (values % 1 > 0).any())
-    ):
-        seconds = ((values - 25_569) * 86_400).round()  # a spreadsheet's day 25,569 is 1 January 1970
-        return (seconds * 1e6).cast(pl.Int64).cast(pl.Datetime("us"))
-    if within(19_000_101, 21_001_231):
-        dates = values.cast(pl.Int64).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
-        return dates if dates.null_count() == values.null_count() else None
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if within(6e8 * per_second, 4e9 * per_second):
-            return (values * (1e6 / per_second)).cast(pl.Int64).cast(pl.Datetime("us"))
-    return None
 
 
 def clock_hours(cells: pl.Series) -> pl.Series:

@@ -1,25 +1,23 @@
 """What a column of context holds, judged by its name and its cells."""
 
-import re
-
 import polars as pl
 
-from ...names import label, tidy
-from .dates import clock_hours, looks_like_dates, numbered_dates
-from .numbers import MISSING, MISSING_NUMBER, NumberReader, as_text, filled_text, parse, plain_numbers
+from ..reader import IDENTIFIER, kind_of_numbers
+from .dates import clock_hours, looks_like_dates
+from .numbers import MISSING_NUMBER, NumberReader, as_text, filled_text, parse, plain_numbers
 
-NAMELESS = re.compile(r"column \d+|unnamed: ?[\d.]+|\.\.\.\d+|__index_level_0__")
-ROW_NUMBER = re.compile(r"index|level_0|id|row|row_?(id|nr|number)")
-IDENTIFIER = re.compile(r"(.*[_ ])?[Ii][Dd]|.*[a-z]Id")
-UNTIDY = r"^\s|\s$|\.0+$|[^ -~]|^\D{0,5}$"  # text that `categories` may respell
 SAMPLE_ROWS = 1_000
 FEW_LEVELS = 20
-USELESS = ("empty", "a row index")
 
 
 def judge(numbers: NumberReader, name: str) -> str:
     """A kind of context, or one of the `USELESS` things. A stray word among numbers is an error."""
     cells = numbers.table.columns[name]
+    if isinstance(cells.dtype, pl.List | pl.Array) and cells.count():
+        problem = f"is a list; give each of its values a column, or pass --column {f'{name}=ignored'!r}"
+        raise numbers.table.error(cells.is_not_null().arg_true()[0], name, problem)
+    if cells.dtype in (pl.Binary, pl.Object, pl.Struct):
+        return "a shape or other object"
     if cells.dtype in (pl.Categorical, pl.Enum):
         return "category"
     if not (cells.dtype.is_numeric() or cells.dtype == pl.Duration) and (kind := _kind_of_text(cells)):
@@ -30,31 +28,8 @@ def judge(numbers: NumberReader, name: str) -> str:
             return "category"
         advice = f"mend it or, if the column holds labels, pass --column {f'{name}=category'!r}"
         raise numbers.table.error(strays.arg_true()[0], name, f"is not a number, unlike the rest; {advice}")
-    if not values.count():
-        return "empty"
-    if numbered_dates(name, values) is not None:
-        return "date"
-    if not (_whole(values.head(SAMPLE_ROWS)) and _whole(values)):
-        return "number"
-    if NAMELESS.fullmatch(name.lower()) or (ROW_NUMBER.fullmatch(name.lower()) and values.is_unique().all()):
-        return "a row index"
-    return "category" if _holds_codes(name, cells) else "number"
-
-
-def categories(cells: pl.Series) -> pl.Series:
-    """Text in which each level has one spelling, so that `3.0` in one file is `3` in another."""
-    text = cells if cells.dtype == pl.String else as_text(cells)
-    levels = text.unique().drop_nulls()
-    suspects = levels.filter(levels.str.contains(UNTIDY)).to_list()
-    changes = {cell: level for cell in suspects if (level := _level(cell)) != cell}
-    return text.replace(changes) if changes else text
-
-
-def _level(cell: str) -> str | None:
-    word = tidy(cell).lower()
-    if word in map(str.lower, MISSING):
-        return None
-    return word if word in ("true", "false") else str(label(cell))
+    kind = kind_of_numbers(name, values.to_numpy())
+    return "category" if kind == "number" and _whole(values) and _holds_codes(name, cells) else kind
 
 
 def _kind_of_text(cells: pl.Series) -> str | None:

@@ -6,19 +6,20 @@ from functools import cached_property, lru_cache
 
 import polars as pl
 
+from ..reader import MISSING
 from .table import Table
 
-MISSING = ["", "na", "n/a", "#n/a", "NaN", "null", "<na>", "\\N"]
 MISSING_NUMBER = [*MISSING, "NaT", "none", "-", "--", "?"]
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
 THOUSANDS = {".": ",", ",": "."}
 ACCOUNTANTS_MINUS = r"^\((\d.*)\)$|^(\d.*)-$"
+DURATION = r"^(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$"
 SAMPLE_CELLS = 5_000
 
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Any column as text, without the spaces around it. A list becomes `a;b`."""
-    if isinstance(cells.dtype, pl.List | pl.Array):
+    if isinstance(cells.dtype, pl.List | pl.Array) and not cells.dtype.inner.is_nested():
         cells = cells.cast(pl.List(pl.String)).list.join(";")
     elif cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
         cells = pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
@@ -62,6 +63,11 @@ class NumberReader:
         distinct = text.drop_nulls().unique()
         if len(distinct) < 20 and all(cell.lower() in BOOLEANS for cell in distinct):
             return text.str.to_lowercase().replace_strict(BOOLEANS, return_dtype=pl.Float64), None
+        if (
+            text.drop_nulls().head(20).str.contains(DURATION).all()
+            and (values := _seconds(text)).count() == text.count()
+        ):
+            return values, None
         values = _without_nan(self._with_best_mark(name, text))
         strays = values.is_null() & text.is_not_null()
         return values, strays if strays.any() else None
@@ -136,6 +142,12 @@ def parse(text: pl.Series, mark: str) -> pl.Series:
         )
         .to_series()
     )
+
+
+def _seconds(text: pl.Series) -> pl.Series:
+    """Durations as spreadsheets and pandas write them: `0:05:30`, or `0 days 00:05:30`."""
+    days, hours, minutes, seconds = text.str.extract_groups(DURATION).struct.unnest().cast(pl.Float64)
+    return ((days.fill_null(0) * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
 def _without_nan(values: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
 """Open any table: a file by its extension, or a data frame."""
 
-import os
 from collections.abc import Iterable
 from io import BytesIO
 from typing import Any
@@ -8,29 +7,32 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ...data import Labels
 from ...errors import InputError
 from ...storage.atomic import FilePath
-from ..contents import check_unpacked, extension, read_bytes
+from ..clocks import Stamps
+from ..contents import BINARY_EXTENSIONS, check_unpacked, extension, is_path, read_bytes
+from ..frames import Cells, frame_cells, is_frame
 from .delimited import read_delimited
 from .table import Table, check_size
 
-BINARY_EXTENSIONS = (".parquet", ".pq", ".xlsx", ".xlsm")
+__all__ = ["BINARY_EXTENSIONS", "is_path", "read_table"]
 LEAST_BYTES_A_CELL = 2  # as in CSV
 TOTALS_WORDS = ("total", "totals", "grand total", "sum")
 
 
-def is_path(source: Any) -> bool:
-    """Whether a source is a file's name rather than a frame."""
-    return isinstance(source, str | os.PathLike)
-
-
 def read_table(source: Any, expected: Iterable[str] = ()) -> Table:
-    """The cells of a CSV, TSV, Parquet or xlsx file, or of a pandas or polars frame.
+    """The cells of a CSV, TSV, Parquet or xlsx file, or of a frame or a dict of its columns.
 
     `expected` names the columns that may be alone in the table.
     """
+    if isinstance(source, pl.DataFrame):
+        return _from_frame("the frame", source)
+    if isinstance(source, dict) or is_frame(source):
+        cells = source if isinstance(source, dict) else frame_cells(source)
+        return _from_frame("the frame", pl.DataFrame({name: _series(each) for name, each in cells.items()}))
     if not is_path(source):
-        return _from_frame("the frame", source if isinstance(source, pl.DataFrame) else _from_pandas(source))
+        raise InputError(f"expected a file's path, or a pandas or polars frame; got {type(source).__name__}")
     if extension(source) in (".parquet", ".pq"):
         return _from_frame(str(source), _read_parquet(source))
     if extension(source) in (".xlsx", ".xlsm"):
@@ -47,7 +49,7 @@ def read_table(source: Any, expected: Iterable[str] = ()) -> Table:
 
 def _from_frame(source: str, frame: pl.DataFrame) -> Table:
     check_size(source, *frame.shape)
-    return Table.from_cells(source, frame.columns, frame, np.arange(frame.height), "frame row")
+    return Table.from_cells(source, frame.columns, frame, np.arange(frame.height), "row", keep_blank=True)
 
 
 def _read_parquet(path: FilePath) -> pl.DataFrame:
@@ -69,31 +71,23 @@ def _read_parquet(path: FilePath) -> pl.DataFrame:
     return frame
 
 
-def _from_pandas(frame: Any) -> pl.DataFrame:
-    """`polars.from_pandas` needs pyarrow, and fails on a column of mixed types."""
-    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
-        raise InputError(f"expected a file's path, or a pandas or polars frame; got {type(frame).__name__}")
-    if frame.index.dtype.kind == "M" or set(frame.index.names) - {None, *frame.columns}:
-        frame = frame.reset_index()
-    columns = []
-    for name, column in frame.items():
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            columns.append(pl.Series(str(name), column.to_numpy()))
-            continue
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
-            columns.append(pl.Series(str(name), column.to_numpy(f"{column.dtype.kind}8[us]")))
-            continue
-        cells = [None if gap else _cell_text(cell) for cell, gap in zip(column, column.isna(), strict=True)]
-        columns.append(
-            pl.Series(str(name), cells, pl.Categorical if column.dtype == "category" else pl.String)
-        )
-    if len({column.name for column in columns}) < len(columns):
-        raise InputError(f"the frame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}")
-    return pl.DataFrame(columns)
-
-
-def _cell_text(cell: Any) -> str:
-    return ";".join(map(str, cell)) if isinstance(cell, list | set | np.ndarray) else str(cell)
+def _series(cells: Cells) -> pl.Series:
+    """Values of mixed types become text, as in a file."""
+    if isinstance(cells, np.ndarray):
+        return pl.Series(cells)
+    if isinstance(cells, Stamps):
+        return pl.Series(cells.wall * 1e6, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("us"))
+    values = cells.tolist() if isinstance(cells, Labels) else cells
+    types = set(map(type, values))
+    if any(issubclass(kind, list | set | np.ndarray) for kind in types):
+        rows = [
+            [*map(str, v)] if isinstance(v, list | set | np.ndarray) else None if v is None else [str(v)]
+            for v in values
+        ]
+        return pl.Series(rows, dtype=pl.List(pl.String))
+    text = pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+    is_shape = any(issubclass(kind, bytes | dict) or hasattr(kind, "geom_type") for kind in types)
+    return text.cast(pl.Binary) if is_shape else text
 
 
 def _refuse_totals_row(table: Table) -> None:

@@ -50,6 +50,7 @@ class Table:
         lines: Ints,
         unit: str = "line",
         separator: str = "",
+        keep_blank: bool = False,
     ) -> Table:
         """Name the columns of `cells`, and drop its blank rows."""
         names = [tidy(name or "") or f"column {place}" for place, name in enumerate(header, 1)]
@@ -58,7 +59,7 @@ class Table:
                 raise InputError(
                     f"{source} has {count} columns named {name!r}; rename or remove the extra ones"
                 )
-        if unit != "frame row" and len(blank := blank_rows(cells)):
+        if not keep_blank and len(blank := blank_rows(cells)):
             kept = np.delete(np.arange(cells.height), blank)
             cells, lines = cells[kept], lines[kept]
         if not len(lines):

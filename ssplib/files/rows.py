@@ -1,0 +1,208 @@
+"""What a row has in either job: its context, its time and its user."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from oracles.arrays import Floats
+
+from ..data import Columns, Labels, Schema
+from ..data.schema import CONTEXT_KINDS
+from ..errors import InputError, listing, note
+from .clocks import NAMED_AS_A_TIME
+from .edge_names import finder
+from .groups import Groups, Values
+from .lists import read_lists
+from .reader import NAMELESS, ROW_NUMBER, Reader, loose
+
+TIMES = (
+    "time",
+    "timestamp",
+    "datetime",
+    "date",
+    "day",
+    "hour",
+    "minute",
+    "period",
+    "t",
+    "measurement_tstamp",
+)
+SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60}
+LATER_TIME = re.compile(r"(?i)(^|[^a-z])(end|arriv|exit|finish|done|drop|complet|click)")
+USERS = ("user_id", "customer_id", "visitor_id")
+ROWS_TO_TELL_IDS = 200
+# A column that had one of these parts in training is expected to go unused in a request.
+OUTCOMES = (
+    *("ignored", "cost", "reward", "total", "propensity", "slot probability", "position", "weight"),
+    *("coordinate", "trip", "impression", "user", "edges", "route", "key"),
+)
+
+
+def context_names(reader: Reader) -> list[str]:
+    """The columns that may be context, with their kinds settled. Call it once the roles are claimed."""
+    fitted = reader.fitted
+    if fitted is None:
+        unsettled = [
+            name for name in reader.header if reader.schema.columns.get(name) in (None, *CONTEXT_KINDS)
+        ]
+        return [
+            name for name in unsettled if (reader.schema.columns.get(name) or reader.kind(name)) != "ignored"
+        ]
+    wanted = fitted.context
+    if not fitted.by_name:
+        given = [name for name in reader.free() if not NAMELESS.fullmatch(name.lower())]
+        if len(given) != len(fitted.columns):
+            raise InputError(
+                f"{reader.source} has {len(given)} columns, and the model was fitted on {len(fitted.columns)}"
+            )
+        given = list(fitted.columns) if set(given) == set(fitted.columns) else given
+        reader.known_as = {
+            here: known for here, known in zip(given, fitted.columns, strict=True) if known in wanted
+        }
+        reader.schema.columns |= dict.fromkeys(given, "ignored")
+    names = [here for here, known in reader.known_as.items() if known in wanted]
+    if len(names) < len(wanted):
+        missing = sorted(wanted.keys() - set(reader.known_as.values()))
+        raise reader.lacks(f"lacks columns that the model was fitted on: {listing(missing)}")
+    reader.schema.columns |= {name: wanted[reader.known_as[name]] for name in names}
+    return names
+
+
+def never_repeats(reader: Reader, name: str, values: Values) -> bool:
+    """Ignore a category that is an id of the row, and say whether this is one."""
+    if not isinstance(values, Labels) or name in reader.kinds or name in reader.known_as:
+        return False
+    head = values.codes[:10_000]
+    if is_id := len(head) >= ROWS_TO_TELL_IDS and len(np.unique(head)) == len(head):
+        reader.ignore(name, "never repeats")
+    return is_id
+
+
+def single_rows(reader: Reader) -> dict[str, Any]:
+    """The context, times and users of a table with a line a row."""
+    users, names = read_users(reader), context_names(reader)
+    if reader.fitted is None:
+        names = [
+            n
+            for n in names
+            if reader.schema.columns[n] != "category" or not never_repeats(reader, n, reader.values(n))
+        ]
+    context = reader.columns(names)
+    return {"context": context, "times": row_times(reader, context), "users": users}
+
+
+def read_users(reader: Reader) -> Labels | None:
+    """Who each line is for. The column is context too if the user or the model says so."""
+    names = reader.named([*reader.known.parts.get("user", ()), *USERS] if reader.known.by_name else [])
+    if not (names := [name for name in names if name not in reader.schema.columns]):
+        return None
+    if reader.kinds.get(names[0]) == "ignored":
+        return None
+    if names[0] not in reader.kinds and names[0] not in reader.known_as:
+        reader.schema.columns[names[0]] = "user"
+    return reader.levels(names[0])
+
+
+def time_column(dates: Sequence[str]) -> str | None:
+    """The one of some date columns that tells when a row began."""
+    usual = [*map(loose, TIMES)]
+    dates = [name for name in dates if not LATER_TIME.search(name)]
+    return min(
+        dates,
+        key=lambda name: (loose(name) not in usual, not NAMED_AS_A_TIME.search(name.lower())),
+        default=None,
+    )
+
+
+def row_times(reader: Reader, context: Columns, groups: Groups | None = None) -> Floats | None:
+    """Each row's instant, if the context has a date. A row without one has that of the row before."""
+    here = {known: name for name, known in reader.known_as.items()}
+    trained = [name for name in reader.known.times if name in context.dates]
+    if (known := trained[0] if trained else time_column(list(context.dates))) is None:
+        return None
+    name = here.get(known, known)
+    instants = reader.instants[name] if groups is None else groups.shared(reader.instants[name])[0]
+    if not (filled := ~np.isnan(instants)).any():
+        return None
+    parts = [each for each in context.number_names if loose(each) in ("time", "hour", "minute")]
+    if parts and not np.nansum(context.dates[known] % 86_400):
+        for part in parts:
+            instants = instants + np.nan_to_num(context.select((part,))[:, 0]) * unit_seconds(
+                reader, here.get(part, part)
+            )
+    reader.schema.times = [known]
+    if filled.all():
+        return instants
+    return instants[np.maximum.accumulate(np.where(filled, np.arange(len(filled)), filled.argmax()))]
+
+
+def unit_seconds(reader: Reader, name: str) -> int:
+    """The seconds that 1 stands for in a column that is part of a time."""
+    return 3_600 if reader.schema.columns[name] == "time of day" else SECONDS.get(loose(name), 1)
+
+
+def finished_schema(reader: Reader, **items: Any) -> Schema:
+    """The schema of training, or else the one that this table has shown, with the names of its `items`."""
+    if reader.fitted is not None:
+        return reader.fitted
+    schema, rename = reader.schema, reader.known_as.get
+    parts = {rename(name, name): schema.columns.get(name, "ignored") for name in reader.header}
+    attributes = {rename(name, name): kind for name, kind in schema.attributes.items()}
+    styles = {rename(name, name): style for name, style in schema.date_styles.items()}
+    styles = {
+        name: style for name, style in styles.items() if "date" in (parts.get(name), attributes.get(name))
+    }
+    return Schema(
+        parts,
+        attributes,
+        schema.reasons,
+        True,
+        styles,
+        schema.decimal_mark,
+        schema.timezone,
+        schema.times,
+        **items,
+    )
+
+
+def report_unused(reader: Reader, refuse_names: bool = True) -> None:
+    """Tell of the columns that a model does not use. One that names its items was surely meant to count."""
+    if (fitted := reader.fitted) is None or not (free := reader.free()):
+        return
+    expected = {loose(name) for name, part in fitted.columns.items() if part in OUTCOMES and "->" not in name}
+    expected -= {loose(name) for name, reason in fitted.reasons.items() if reason == "empty"}
+    unused = [name for name in free if loose(name) not in expected and not NAMELESS.fullmatch(name.lower())]
+    for name in unused if refuse_names else ():
+        if not ROW_NUMBER.fullmatch(name.lower()):
+            _refuse_names(reader, name, fitted)
+    if unused:
+        note(f"The model does not use these columns of {reader.source}: {listing(unused)}.")
+
+
+def _refuse_names(reader: Reader, name: str, fitted: Schema) -> None:
+    is_item: Callable[[Any], bool]
+    if fitted.network is None:
+        what, advice = "an action", "`forbidden` or `allowed`, or `action` for a row a candidate"
+        is_item = is_name = lambda item: fitted.actions.number(item) >= 0
+    else:
+        edges = finder(fitted.network)
+        what, advice, is_name = "an edge or a node", "`closed`, `source` or `target`", edges.is_name
+
+        def is_item(item: Any) -> bool:
+            if type(item) is int:
+                return edges.ids[0].number(item) >= 0
+            return isinstance(item, tuple) or "->" in str(item) or edges.is_name(str(item))
+
+    lists, items = read_lists(reader, name, is_name)
+    named = np.array([is_item(item) for item in items], bool)
+    # Any number may happen to be a name too, so those count only if the column holds little else.
+    if len(lists) and named[lists.items].mean() < 0.8:
+        named &= np.array([type(item) is not int for item in items])
+    problem = (
+        f"names {what}, but the model does not use this column; remove it, or call it {advice} in a request"
+    )
+    reader.refuse(name, lists.sums(named[lists.items]) > 0, problem)
