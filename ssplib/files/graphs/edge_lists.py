@@ -45,7 +45,7 @@ def node_places(reader: ColumnReader, ends: list[Labels], numbered: bool = False
         for axis, words in AXES.items():
             spellings = [f"{prefix}_{word}" for prefix in prefixes for word in words]
             for name in reader.spelled(spellings + [axis + digit] * numbered):
-                reader.layout.columns[name], values = "coordinate", reader.numbers(name)
+                reader.schema.columns[name], values = "coordinate", reader.numbers(name)
                 known = np.isfinite(values)
                 for number, value in dict(zip(numbers[known], values[known].tolist(), strict=True)).items():
                     places.setdefault(labels[number], {})[axis] = value
@@ -63,8 +63,8 @@ def graph_of_table(table: Table, directed: bool = True) -> nx.Graph:
     if len(ends) > 2 and repeats(edges, directed):
         raise InputError(f"{table.source} gives the same key to two parallel edges")
     places = node_places(reader, ends, numbered=True)
-    in_degrees = any("lat" in loosely(name) for name in reader.layout.named("coordinate"))
-    columns = dict(_attribute(reader, name) for name in table.columns if name not in reader.layout.columns)
+    in_degrees = any("lat" in loosely(name) for name in reader.schema.named("coordinate"))
+    columns = dict(_attribute(reader, name) for name in table.columns if name not in reader.schema.columns)
     if "geometry" in columns and not places:
         places = _line_ends(drawn or edges, columns["geometry"])
     attributes = [
@@ -109,7 +109,7 @@ def _osmnx_undirected_ends(reader: ColumnReader) -> list[Edge] | None:
     rows = _rows([reader.labels(name, "node") for name in ("from", "to", "u", "v")])
     if any({*row[:2]} != {*row[2:]} for row in rows):
         return None
-    reader.layout.columns.update({"from": "ignored", "to": "ignored"})
+    reader.schema.columns.update({"from": "ignored", "to": "ignored"})
     return rows
 
 
