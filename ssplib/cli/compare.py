@@ -7,15 +7,15 @@ from typer import Argument, Option
 
 from ..errors import InputError, listing
 from . import options
-from .printing import print_json, print_layout, print_table, say, tell
+from .printing import print_json, print_schema, print_table, say, tell
 from .running import progress_bar
 
 GENERATED = "grid", "rough-grid", "city", "congestion", "recommendations"
 
 
 def compare(
-    table: Annotated[
-        Path | None, Argument(metavar="[OBSERVATIONS|LOG]", help="Edge costs or a log, in time order.")
+    tables: Annotated[
+        list[Path] | None, Argument(metavar="[LOG]...", help="Edge costs, trips, or a log of shown actions.")
     ] = None,
     source: Annotated[str | None, Option(metavar="NODE", help="Where routes start.")] = None,
     target: Annotated[str | None, Option(metavar="NODE", help="Where they end.")] = None,
@@ -26,7 +26,7 @@ def compare(
     ] = None,
     oracle: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A built-in or module:object. Repeatable. Default: every learned one."),
+        Option(metavar="NAME", help="A built-in or module:object. Repeatable. Default: the learned ones."),
     ] = None,
     forecaster: Annotated[
         str, Option(metavar="NAME", help="auto, or a regressor as module:object.")
@@ -50,6 +50,7 @@ def compare(
     tail: options.TailColumn = None,
     head: options.HeadColumn = None,
     cost: options.CostColumn = None,
+    action_features: Annotated[Path | None, Option(metavar="TABLE", help="A row an action.")] = None,
     action: options.ActionColumn = None,
     reward: options.RewardColumn = None,
     propensity: options.PropensityColumn = None,
@@ -57,23 +58,26 @@ def compare(
     totals: options.Totals = None,
     column: options.Kinds = None,
     day_first: options.DayFirst = None,
+    timezone: options.Timezone = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Compare oracles with the baselines, and say whether learning pays."""
     from ..experiments import comparison
-    from ..experiments.problems import read_problem
     from ..experiments.results import REPORT_FORMATS
     from ..files.graphs.opening import read_graph
+    from ..files.logs import read_log
+    from ..files.observations import read_observations
     from ..files.outputs import output_format
     from ..oracle_names import forecaster_named
 
     for path in (outputs := output or []):
-        output_format(path, REPORT_FORMATS, [table, graph])
-    if (table is None) == (generate is None):
+        output_format(path, REPORT_FORMATS, [*(tables or []), graph, action_features])
+    if (not tables) == (generate is None):
         raise InputError(f"give a file to compare on, or else --generate with one of {listing(GENERATED)}")
     if graph is None:
         _refuse("a --graph", undirected=undirected or None)
-    layouts: list[Any] = []
+    problem: Any
+    asked: dict[str, Any] = {}
     with progress_bar("Reading"):
         network = None if graph is None else read_graph(graph, directed=not undirected)
         for_routes = {"time": time, "tail": tail, "head": head, "cost": cost}
@@ -81,29 +85,30 @@ def compare(
         if generate is not None:
             _refuse("a file", **for_routes, **for_sets, totals=totals, column=column)
             seeds = range(seed, seed + repeats)
-            problems = [_generate(generate, network, source, target, weight, size, rows, s) for s in seeds]
+            problem = [_generate(generate, network, source, target, weight, size, rows, s) for s in seeds]
         else:
             _refuse("--generate", rows=rows, weight=weight, repeats=repeats if repeats > 1 else None)
-            routes, sets = for_routes | {"graph": network}, for_sets | {"totals": totals}
+            routes, sets = (
+                for_routes | {"graph": network},
+                for_sets | {"totals": totals, "action_features": action_features},
+            )
             how: dict[str, Any] = routes if size is None else sets
             _refuse(
                 "--size" if size is None else "--source and --target", **(sets if size is None else routes)
             )
-            kinds = options.column_kinds(column)
-            problems = [
-                read_problem(
-                    table, source, target, size, layouts.append, **how, kinds=kinds, day_first=day_first
-                )
-            ]
-    if layouts and not as_json:
-        say(f"Read {table}:")
-        print_layout(layouts[0])
+            how |= {"kinds": options.column_kinds(column), "day_first": day_first, "timezone": timezone}
+            problem = read_observations(tables, **how) if size is None else read_log(tables, **how)
+            asked = {"source": source, "target": target, "size": size}
+    if tables and not as_json:
+        say(f"Read {', '.join(map(str, tables))}:")
+        print_schema(problem.schema)
     if cache is None and outputs:
         cache = outputs[0].with_name(f"{outputs[0].name}.runs")
     with progress_bar("Starting"):
         result = comparison.compare(
-            problems,
+            problem,
             oracle and list(dict.fromkeys(oracle)),
+            **asked,
             forecaster=forecaster_named(forecaster),
             splits=splits,
             seed=seed,
@@ -163,6 +168,7 @@ def _print_comparison(result: Any) -> None:
     lines = [["candidate", f"mean {result.measure}", "gain", "95% interval", "fit, s", "predict, s"]]
     for row in result.table.filter(status="ok").to_dicts():
         gain = [brief(row["gain"]), f"{brief(row['gain_low'])} to {brief(row['gain_high'])}"]
+        gain = ["-", "cannot be judged"] if row["gain"] is None else gain
         times = [brief(row[name], 2) for name in ("fit_seconds", "predict_seconds")]
         lines.append([row["candidate"], brief(row["mean"], 5), *gain, *times])
     say(result.setting)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -33,6 +34,8 @@ def run(app: typer.Typer, name: str, arguments: list[str] | None = None) -> None
     """Run a command and exit: 0 when done, 1 when something failed, 2 for bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
+    # Unwinding, unlike dying, ends the worker processes and removes their data.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", Note)

@@ -1,5 +1,7 @@
 """Intervals for a mean: of a series whose neighbouring rows are alike, and of rare, heavy events."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import dct
@@ -10,6 +12,19 @@ from oracles.arrays import Floats
 N_FREQUENCIES, N_BLOCKS, SKEW_ALLOWANCE = 48, 30, 1.75
 # The prior over a series: white noise, plus a share of drift that forgets itself this many times in all.
 DRIFT_SHARES, DRIFT_RATES = np.array([0.9, 0.99, 1]), np.geomspace(0.6, 200, 11)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean and its 95% interval. The mean is None if the log says nothing of too large a share."""
+
+    value: float | None
+    interval: tuple[float, float]
+    unjudged_share: float = 0.0
+
+    def __neg__(self) -> "Estimate":
+        low, high = self.interval
+        return Estimate(self.value and -self.value, (0.0 - high, 0.0 - low), self.unjudged_share)
 
 
 def mean_interval(values: ArrayLike) -> tuple[float, float]:

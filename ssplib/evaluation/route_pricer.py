@@ -16,10 +16,13 @@ from scipy import sparse
 from oracles.arrays import Array, Floats, Ints, Mask, Matrix
 
 from ..data import Log, Pairs, Schema
+from ..data.pairs import row_chunks
 from ..forecast.fitting import fit_forecast
+from ..graphs.network import Network
 from ..graphs.routes import Routes
+from ..graphs.shortest import shortest_routes
 from ..names import Names
-from .intervals import mean_interval
+from .intervals import Estimate, mean_interval
 from .unknown_logger import fit_chances
 
 # Past this share of the costs that matter, those that the log does not reach leave a figure unknown.
@@ -32,15 +35,6 @@ FEWEST_ROWS_TO_FORECAST = 20
 def doubly_robust(costs: Array, timed: Mask, forecast: Array, chances: Array) -> Array:
     """An estimate of each cost. It keeps the type of its numbers, so it is exact in fractions."""
     return forecast + timed * (np.where(timed, costs, forecast) - forecast) / chances
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean over the rows, and its 95% interval. Where the log cannot judge, None and unbounded."""
-
-    value: float | None
-    interval: tuple[float, float]
-    unjudged_share: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +108,42 @@ class RoutePricer:
 
     def _rows_with(self, kept: Mask) -> int:
         return len(np.unique(self.parts.rows[kept]))
+
+
+def hindsight_routes(log: Log) -> Routes | None:
+    """Each row's cheapest route under its own costs, if every row times every open edge that any row does."""
+    assert log.schema.network is not None and log.sources is not None and log.targets is not None
+    closed = 0 if log.excluded is None else len(log.excluded)
+    if np.count_nonzero(~np.isnan(log.values)) + closed < len(log) * np.count_nonzero(log.counts):
+        return None
+    parts = []
+    for rows in row_chunks(len(log), log.n_items):
+        costs = np.nan_to_num(log[rows].costs, nan=np.inf, posinf=np.inf)
+        parts.append(shortest_routes(log.schema.network, costs, log.sources[rows], log.targets[rows]))
+    return best if (best := Routes.join(parts)).found.any() else None
+
+
+def with_trip_ends(log: Log) -> Log:
+    """The log with each trip's own source and target, unless its rows name theirs."""
+    if log.trips is None or log.sources is not None or log.schema.network is None:
+        return log
+    sources, targets = (np.where(log.trips, end, -1) for end in _ends(log.schema.network, log.observed))
+    return replace(log, sources=sources, targets=targets)
+
+
+def _ends(network: Network, trips: Pairs) -> tuple[Ints, Ints]:
+    """The vertices at which trips start and end. A two-way edge is driven towards its neighbour."""
+    ends = np.empty((len(network.edges), 2), int)
+    ends[network.arc_edges] = np.c_[network.tails, network.heads]
+    first = np.minimum(trips.starts[:-1], len(trips) - 1)
+    last, step = np.maximum(trips.starts[1:] - 1, first), trips.sizes > 1
+
+    def outer(edge: Ints, neighbour: Ints, side: int) -> Ints:
+        own, other = ends[trips.items[edge]], ends[trips.items[neighbour]]
+        turned = step & (own[:, [side]] == other).any(axis=1) & (not network.directed)
+        return np.where(turned, own[:, 1 - side], own[:, side])
+
+    return outer(first, first + step, 0), outer(last, last - step, 1)
 
 
 def _table(pairs: Pairs, values: Floats, n_items: int) -> Matrix:

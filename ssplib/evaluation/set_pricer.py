@@ -14,7 +14,7 @@ from ..data import Pairs
 from ..data.pairs import row_chunks
 from .attention import Attention
 from .feedback import Feedback
-from .intervals import upper_bound
+from .intervals import Estimate, upper_bound
 
 SHORTFALL_TAIL = 0.001
 # Past this share of picks that the log says nothing about, an estimate would be mostly the forecast's word.
@@ -120,31 +120,34 @@ class SetPricer:
             - by_slot(shown_slots, shown_attention * logger[log.rows] / exposure[log.rows]),
         )
 
-    def value(self, values: RowValues) -> tuple[float, float, float]:
-        """The lower end of a 95% interval, the estimate and the upper end, within what sets can earn."""
-        low, high = self._interval(values.doubly_robust, values, values.gradient)
-        figures = np.array([low, values.doubly_robust.mean(), high])
+    def value(self, values: RowValues) -> Estimate:
+        """The mean reward of a policy's sets, kept within what sets can earn."""
+        figures = np.r_[
+            values.doubly_robust.mean(), self._interval(values.doubly_robust, values, values.gradient)
+        ]
         if self.feedback.kind != "totals":  # totals do not show the range of a single action's reward
             figures = figures.clip(*values.picks.sizes.mean() * np.array(self.reward_range))
-        return tuple(figures.tolist())
+        mean, low, high = figures.tolist()
+        return Estimate(mean if values.is_judged else None, (low, high), values.unjudged_share)
 
-    def gain(self, first: RowValues, second: RowValues | None = None) -> tuple[float, float]:
-        """A 95% interval for how much more one policy earns than another, or than the logger."""
+    def gain(self, first: RowValues, second: RowValues | None = None) -> Estimate:
+        """How much more one policy earns than another, or than the logger."""
         if second is None:
-            return self._interval(
-                first.doubly_robust - first.logger, first, first.gradient - first.logger_gradient
-            )
-        if np.array_equal(first.picks.slots(), second.picks.slots()):
-            return 0.0, 0.0
-        # The log may have missed a rare reward for either policy, so each gets its allowance.
-        gains, gradient = first.doubly_robust - second.doubly_robust, first.gradient - second.gradient
-        ends = [
-            *self._interval(gains, first, gradient),
-            *(-end for end in self._interval(-gains, second, gradient)),
-        ]
-        size = max(first.picks.sizes.max(), second.picks.sizes.max())
-        widest = np.inf if self.feedback.kind == "totals" else size * float(np.ptp(self.reward_range))
-        return max(min(ends), -widest), min(max(ends), widest)
+            gains = first.doubly_robust - first.logger
+            low, high = self._interval(gains, first, first.gradient - first.logger_gradient)
+        elif np.array_equal(first.picks.slots(), second.picks.slots()):
+            return Estimate(0.0, (0.0, 0.0))
+        else:
+            # The log may have missed a rare reward for either policy, so each gets its allowance.
+            gains, gradient = first.doubly_robust - second.doubly_robust, first.gradient - second.gradient
+            ends = np.r_[
+                self._interval(gains, first, gradient), np.negative(self._interval(-gains, second, gradient))
+            ]
+            widest = max(first.picks.sizes.max(), second.picks.sizes.max()) * np.ptp(self.reward_range)
+            ends = ends if self.feedback.kind == "totals" else ends.clip(-widest, widest)
+            low, high = float(ends.min()), float(ends.max())
+        unjudged = max(first.unjudged_share, (second or first).unjudged_share)
+        return Estimate(float(gains.mean()) if unjudged <= MOST_UNJUDGED else None, (low, high), unjudged)
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:

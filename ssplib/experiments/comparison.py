@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from time import perf_counter
 from typing import Any
 
 from oracles.arrays import contiguous_folds
 
-from ..errors import InputError
+from ..data import Log
+from ..errors import InputError, Note
+from ..files.logs import read_log
+from ..files.observations import read_observations
+from ..graphs.network import Network
+from ..names import Names
 from ..oracle_names import ORACLES, oracle_named
+from ..routes.arrays import route_log
 from ..sets.arguments import positive_integer
+from ..sets.inputs import make_log
 from ..storage.atomic import FilePath
-from .problems import RouteProblem, SetProblem, read_problem
+from .problems import RouteProblem, SetProblem
 from .results import Comparison
 from .route_job import RouteJob
 from .runner import run_tasks
@@ -25,6 +33,7 @@ from .trials import UNHINTED, Candidate, Job
 LEARNED_ORACLES = [name for name in ORACLES if name != "exact-lp"]
 # Each extra point of a learning curve trains on this share of the first split's training rows.
 CURVE_SHARES = 1 / 8, 1 / 2
+WITH_CURVES = "guided", f"guided{UNHINTED}", "ridge, then solve", "forecaster, then solve"
 FEWEST_ROWS = 20
 
 
@@ -46,27 +55,32 @@ def compare(
 
     Args:
         problem: a `RouteProblem` or a `SetProblem`, such as a generated one; a list of them, which are
-            independent repeats; or a file or frame, with `source` and `target` for routes or `size` for sets.
-        oracles: oracles or their names, in a list or by label. By default, every built-in learned one.
+            independent repeats; or a `Log`, file or frame, with `size` for sets, or with `source` and
+            `target` for routes. A log of trips needs neither.
+        oracles: oracles or their names, in a list or by label. By default, the built-in learned ones.
         forecaster: "auto" or a scikit-learn regressor, for the candidates that have one.
         splits: the later half of the rows is cut into this many blocks, each predicted from all before it.
         seed: split i fits every candidate with `random_state=seed + i`.
         jobs, scheduler, cache: as for `run_tasks`.
     """
-    problems = _problems(problem, source, target, size)
-    job: type[Job] = RouteJob if isinstance(problems[0], RouteProblem) else SetJob
+    problems = _jobs(problem, source, target, size)
     if forecaster is None:
         raise InputError("forecaster cannot be None: every oracle is compared without one as well")
-    candidates = _candidates(job, LEARNED_ORACLES if oracles is None else oracles, forecaster)
+    left_out = problems[0].needless_oracles() if oracles is None else {}
+    usual = [name for name in LEARNED_ORACLES if name not in left_out]
+    candidates = _candidates(problems[0], usual if oracles is None else oracles, forecaster)
     n_rows = len(problems[0])
     plan = _plan(n_rows, positive_integer("splits", splits), seed)
-    job(problems[0])  # a fault in the data is an error that names its row, and not a failed candidate
-    judges = [job(problem[n_rows // 2 :]) for problem in problems]
 
-    keys = list(product(candidates, range(len(problems)), plan))
+    named = [name for name, each in candidates.items() if oracles is not None and "oracle" in each.settings]
+    keys = [
+        (name, repeat, split)
+        for name, repeat, split in product(candidates, range(len(problems)), plan)
+        if not split.for_curve or name in (*WITH_CURVES, *named)
+    ]
     results = run_tasks(
         _run_trial,
-        [Trial(job, candidates[name], repeat, split) for name, repeat, split in keys],
+        [Trial(candidates[name], repeat, split) for name, repeat, split in keys],
         shared=problems,
         jobs=jobs,
         scheduler=scheduler,
@@ -74,28 +88,34 @@ def compare(
         keep_going=True,
         label="Comparing",
     )
-    return tabulate(judges, candidates, plan, dict(zip(keys, results, strict=True)))
+    judges = [problem[n_rows // 2 :] for problem in problems]
+    comparison = tabulate(judges, candidates, plan, dict(zip(keys, results, strict=True)))
+    for reason in dict.fromkeys(left_out.values()):
+        names = ", ".join(name for name in LEARNED_ORACLES if left_out.get(name) == reason)
+        comparison = replace(comparison, setting=f"{comparison.setting} Left out: {names} ({reason}).")
+    return comparison
 
 
 @dataclass(frozen=True)
 class Trial:
     """One candidate on one split of one of the problems."""
 
-    job: type[Job]
     candidate: Candidate
     repeat: int
     split: Split
 
 
-def _run_trial(problems: list[Any], trial: Trial) -> dict[str, Any]:
-    job, split, problem = trial.job, trial.split, problems[trial.repeat]
+def _run_trial(problems: list[Job], trial: Trial) -> dict[str, Any]:
+    split, problem = trial.split, problems[trial.repeat]
     train, test = problem[split.first : split.cut], problem[split.cut : split.end]
-    started = perf_counter()
-    model = job.fit(trial.candidate, train, split.seed)
-    fitted = perf_counter()
-    decisions = job.decide(model, test)
-    times = {"fit_seconds": fitted - started, "predict_seconds": perf_counter() - fitted}
-    return {"decisions": decisions, "bound": None if split.for_curve else job.bound(model, test), **times}
+    # What a slice of the rows lacks, such as a level, is no news.
+    with warnings.catch_warnings(action="ignore", category=Note):
+        started = perf_counter()
+        model = train.fit(trial.candidate, split.seed)
+        fitted = perf_counter()
+        decisions = test.decide(model)
+        times = {"fit_seconds": fitted - started, "predict_seconds": perf_counter() - fitted}
+        return {"decisions": decisions, **times, **({} if split.for_curve else test.figures(model))}
 
 
 def _plan(n_rows: int, n_splits: int, seed: int) -> list[Split]:
@@ -108,20 +128,34 @@ def _plan(n_rows: int, n_splits: int, seed: int) -> list[Split]:
     return [*splits, *(Split(half - size, half, n_rows, seed) for size in sizes)]
 
 
-def _problems(given: Any, source: Any, target: Any, size: int | None) -> list[Any]:
+def _jobs(given: Any, source: Any, target: Any, size: int | None) -> list[Job]:
     problems = list(given) if isinstance(given, list | tuple) else [given]
     if not problems:
         raise InputError("problem is an empty list")
-    if not all(isinstance(problem, RouteProblem | SetProblem) for problem in problems):
-        return [read_problem(given, source, target, size)]
-    if (source, target, size) != (None, None, None):
-        raise InputError("source, target and size are for a file or a frame; a problem has its own")
-    if len({(type(problem), len(problem)) for problem in problems}) > 1:
-        raise InputError("repeats must be problems of one job, with the same number of rows")
-    return problems
+    if all(isinstance(problem, RouteProblem | SetProblem) for problem in problems):
+        if (source, target, size) != (None, None, None):
+            raise InputError("source, target and size are for a file or a frame; a problem has its own")
+        if len({(type(problem), len(problem)) for problem in problems}) > 1:
+            raise InputError("repeats must be problems of one job, with the same number of rows")
+        return [_job(problem) for problem in problems]
+    if size is None:
+        return [RouteJob.of(given if isinstance(given, Log) else read_observations(given), source, target)]
+    if source is not None or target is not None:
+        raise InputError("give a source and a target for a table of edge costs, or else a size for a log")
+    return [SetJob.of(given if isinstance(given, Log) else read_log(given), size)]
 
 
-def _candidates(job: type[Job], oracles: Any, forecaster: Any) -> dict[str, Candidate]:
+def _job(problem: RouteProblem | SetProblem) -> Job:
+    if isinstance(problem, RouteProblem):
+        log = route_log(problem.X, problem.costs, network=Network.from_graph(problem.graph))
+        return RouteJob.of(log, problem.source, problem.target, problem.means)
+    log = make_log(**problem.log, action_features=problem.action_features, n_actions=problem.n_actions)
+    if problem.actions is not None:
+        log = replace(log, schema=replace(log.schema, actions=Names(problem.actions)))
+    return SetJob.of(log, problem.size, problem.truth)
+
+
+def _candidates(job: Job, oracles: Any, forecaster: Any) -> dict[str, Candidate]:
     if isinstance(oracles, Mapping):
         labelled = list(oracles.items())
     else:

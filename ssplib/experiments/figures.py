@@ -15,16 +15,18 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from oracles.arrays import Floats
 
+from ..evaluation.attention import Attention
 from ..graphs.plot import INK, ROUTE_COLOUR, STATIC_COLOUR
 from .results import Comparison, brief
 from .trials import UNHINTED
 
 WIDTH, ROW_HEIGHT, LONGEST_LABEL, MOST_ACTIONS = 5.0, 0.24, 34, 20
+CURVE_MARKERS = "os^Dv"
 
 
 def plot_regret(comparison: Comparison) -> Figure:
     """Each candidate's regret, with its interval."""
-    rows, styles = _finished(comparison), _styles(comparison)
+    rows, styles = [row for row in _finished(comparison) if row["regret"] is not None], _styles(comparison)
     figure, axes = _listing([row["candidate"] for row in rows], f"regret ({comparison.measure} a row)")
     for place, row in enumerate(rows):
         style = styles[row["candidate"]]
@@ -46,27 +48,49 @@ def plot_bounds(comparison: Comparison) -> Figure:
 
 
 def plot_curves(comparison: Comparison) -> Figure:
-    """Each candidate's gain by the number of training rows."""
+    """The gain of the leading candidates that have a curve, by the number of training rows."""
     figure, axes = _against_gain(comparison, "training rows")
-    for name, style in _learners(comparison).items():
-        curve = comparison.curves.filter(candidate=name)
-        axes.plot(curve["train_rows"], curve["gain"], linewidth=1.2, **style)
-    axes.set_xticks(comparison.curves["train_rows"].unique().to_list())
-    return _with_key(figure, axes, comparison)
+    curves, drawn = comparison.curves.drop_nulls("gain"), dict[tuple[float, ...], str]()
+    for row in _finished(comparison):
+        if len(gains := tuple(curves.filter(candidate=row["candidate"])["gain"])) > 1:
+            drawn.setdefault(gains, row["candidate"])  # one line would hide another that is the same
+    for (gains, name), colour, marker in zip(
+        drawn.items(), colormaps["tab10"](range(10)), CURVE_MARKERS, strict=False
+    ):
+        axes.plot(curves.filter(candidate=name)["train_rows"], gains, color=colour, marker=marker)
+    axes.set_xticks(curves["train_rows"].unique().to_list())
+    return _with_key(figure, axes, list(drawn.values())[: len(CURVE_MARKERS)])
 
 
 def plot_times(comparison: Comparison) -> Figure:
     """Each candidate's gain against the time that it takes to fit."""
     figure, axes = _against_gain(comparison, "seconds to fit")
-    for name, style in _learners(comparison).items():
+    styles = {name: style for name, style in _styles(comparison).items() if name != comparison.baseline}
+    for name, style in styles.items():
         row = comparison.row(name)
-        axes.plot(row["fit_seconds"], row["gain"], **style)[0].set_linestyle("none")
+        axes.plot(row["fit_seconds"], row["gain"], linestyle="none", **style)
     low, high = np.log10(axes.get_xlim())
     axes.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
-    return _with_key(figure, axes, comparison)
+    return _with_key(figure, axes, list(styles))
 
 
-def plot_picks(actions: Sequence[Any], shares: Floats, usual: Floats) -> Figure:
+def plot_attention(curve: Attention) -> Figure:
+    """Each slot's attention, with its interval."""
+    figure, axes = _chart(2.8)
+    slots, best, variances = (
+        np.arange(len(curve.estimate)) + 1,
+        curve.estimate.argmax(),
+        np.diag(curve.covariance),
+    )
+    factors = np.exp(1.96 * np.sqrt(np.abs(variances + variances[best] - 2 * curve.covariance[best])))
+    axes.bar(slots, curve.estimate, color=ROUTE_COLOUR)
+    axes.vlines(slots, curve.estimate / factors, curve.estimate * factors, color=INK)
+    axes.set(xlabel="slot", ylabel="attention")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+def plot_picks(actions: Any, shares: Floats, usual: Floats) -> Figure:
     """The share of the rows in which a policy, and the popular set, pick each of the commonest actions."""
     top = np.argsort(-np.maximum(shares, usual), kind="stable")[:MOST_ACTIONS]
     figure, axes = _listing([actions[action] for action in top.tolist()], "share of the rows")
@@ -79,27 +103,23 @@ def plot_picks(actions: Sequence[Any], shares: Floats, usual: Floats) -> Figure:
 
 
 def _finished(comparison: Comparison) -> list[dict[str, Any]]:
-    return comparison.table.filter(pl.col("role") != "reference", status="ok").to_dicts()
+    return comparison.table.filter(pl.col("role") != "reference", status="ok").drop_nulls("gain").to_dicts()
 
 
 def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
-    """An oracle keeps one colour, and is hollow and dashed without the forecaster. Baselines are grey."""
+    """An oracle keeps one colour, and is hollow without the forecaster. Baselines are grey."""
     palette, shapes = cycle(colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9])), cycle("s^Dv")
     styles, colours = {}, {}
     for row in sorted(_finished(comparison), key=lambda row: (row["role"] != "oracle", row["candidate"])):
         name, family = row["candidate"], row["candidate"].removesuffix(UNHINTED)
         if row["role"] == "baseline":
-            styles[name] = {"color": "#5b6168", "marker": next(shapes), "linestyle": ":"}
+            styles[name] = {"color": "#5b6168", "marker": next(shapes)}
             continue
         if family not in colours:
             colours[family] = next(palette)
-        hollow = {} if name == family else {"linestyle": "--", "markerfacecolor": "white"}
+        hollow = {} if name == family else {"markerfacecolor": "white"}
         styles[name] = {"color": colours[family], "marker": "o", **hollow}
     return styles
-
-
-def _learners(comparison: Comparison) -> dict[str, dict[str, Any]]:
-    return {name: style for name, style in _styles(comparison).items() if name != comparison.baseline}
 
 
 def _chart(height: float) -> tuple[Figure, Axes]:
@@ -120,19 +140,22 @@ def _listing(names: Sequence[Any], measure: str) -> tuple[Figure, Axes]:
 
 
 def _against_gain(comparison: Comparison, quantity: str) -> tuple[Figure, Axes]:
-    figure, axes = _chart(3.6 + 0.1 * len(comparison.table))
+    figure, axes = _chart(4.4)
     axes.set(xscale="log", xlabel=quantity, ylabel=f"gain over the {comparison.baseline}")
     axes.xaxis.set_major_formatter(lambda value, _: brief(value))
     axes.xaxis.set_minor_locator(NullLocator())
     return figure, axes
 
 
-def _with_key(figure: Figure, axes: Axes, comparison: Comparison) -> Figure:
-    labels = [_label(name) for name in _learners(comparison)]
+def _with_key(figure: Figure, axes: Axes, names: list[str]) -> Figure:
+    labels = [_label(name) for name in names]
     key = figure.legend(axes.lines, labels, loc="outside lower center", ncols=2, frameon=False, fontsize=8.5)
     for text in key.get_texts():
         text.set_parse_math(False)
-    axes.set_ylim(axes.get_ylim())  # where zero is far away, showing it would hide the differences
+    # One disaster, or a zero that is far away, would hide the differences among the rest.
+    low, high = axes.get_ylim()
+    best = axes.dataLim.ymax
+    axes.set_ylim(*(-best, 1.1 * best) if 0 < best < -low else (low, high))
     axes.axhline(0, color=INK, linewidth=0.8, zorder=1)
     return figure
 

@@ -1,8 +1,8 @@
-"""The data of one job, held together so that it can be split by rows."""
+"""A problem as arrays, with its truth if that is known: what the generators make."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,10 +14,7 @@ from scipy.special import expit
 
 from oracles.arrays import Floats, Matrix
 
-from ..context import count_rows
-from ..context.scaling import dense
-from ..context.table import as_frame
-from ..errors import InputError
+from ..data.columns import dense
 from ..sets.arguments import forbidden_matrix
 from ..sets.inputs import make_log
 
@@ -40,7 +37,7 @@ class RouteProblem:
     means: Floats | None = None
 
     def __len__(self) -> int:
-        return count_rows(self.X)
+        return np.shape(self.X)[0]
 
     def __getitem__(self, rows: slice) -> RouteProblem:
         return replace(self, **{name: _take(getattr(self, name), rows) for name in ("X", "costs", "means")})
@@ -57,7 +54,7 @@ class TrueRewards:
     factors: Matrix
     loadings: Floats | None = None
 
-    def __getitem__(self, rows: slice) -> TrueRewards:
+    def __getitem__(self, rows: Any) -> TrueRewards:
         return replace(self, factors=self.factors[rows])
 
     def table(self) -> Floats:
@@ -91,7 +88,7 @@ class SetProblem:
     truth: TrueRewards | None = None
 
     def __len__(self) -> int:
-        return count_rows(self.X)
+        return np.shape(self.X)[0]
 
     def __getitem__(self, rows: slice) -> SetProblem:
         parts = {name: _take(getattr(self, name), rows) for name in ("X", "rewards", "truth", *LOG_FIELDS)}
@@ -103,7 +100,7 @@ class SetProblem:
     @cached_property
     def n_actions(self) -> int:
         """The number of actions, which some of the rows alone might not show."""
-        return make_log(**self.log).n_actions if self.actions is None else len(self.actions)
+        return make_log(**self.log).n_items if self.actions is None else len(self.actions)
 
     @property
     def log(self) -> dict[str, Any]:
@@ -111,36 +108,9 @@ class SetProblem:
         return {name: getattr(self, name) for name in ("X", "rewards", "forbidden", *LOG_FIELDS)}
 
 
-def read_problem(
-    table: Any,
-    source: Any = None,
-    target: Any = None,
-    size: int | None = None,
-    show_layout: Callable[[Any], None] = lambda _: None,
-    **how: Any,
-) -> RouteProblem | SetProblem:
-    """A file or frame as a problem. `how` goes to `read_observations`, or with a size to `read_log`."""
-    from ..files.graphs.opening import find_node
-    from ..files.logs import read_log
-    from ..files.observations import read_observations
-
-    if size is not None and source is None and target is None:
-        log = read_log(table, **how)
-        show_layout(log.layout)
-        extras: dict[str, Any] = {"action_features": log.action_features, "actions": log.layout.actions}
-        return SetProblem(size, log.X, **log.feedback(), **extras)
-    if size is None and source is not None and target is not None:
-        rows = read_observations(table, **how)
-        show_layout(rows.layout)
-        ends = find_node(rows.graph, str(source), "source"), find_node(rows.graph, str(target), "target")
-        return RouteProblem(rows.graph, *ends, rows.X, rows.costs)
-    raise InputError("give a source and a target for a table of edge costs, or else a size for a log")
-
-
 def _take(value: Any, rows: slice) -> Any:
     if value is None:
         return None
-    if (frame := as_frame(value)) is not None:
-        # Slicing a frame with no columns leaves its height as it was.
-        return frame[rows].to_native() if frame.columns else np.empty(frame.shape)[rows]
+    if hasattr(value, "columns") and not len(value.columns):
+        return np.empty(value.shape)[rows]  # slicing a frame with no columns leaves its height as it was
     return sparse.csr_array(value)[rows] if sparse.issparse(value) else value[rows]

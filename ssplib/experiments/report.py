@@ -20,14 +20,12 @@ NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def render(comparison: Comparison) -> str:
     """The page. Every name in it is escaped, and every chart is an image, so users' text stays text."""
-    has_bounds = comparison.table["bound"].is_not_null().any()
-    charts = {
-        "regret": figures.plot_regret(comparison),
-        "decisions": comparison.draw_decisions(),
-        "curves": figures.plot_curves(comparison),
-        "times": figures.plot_times(comparison),
-        **({"bounds": figures.plot_bounds(comparison)} if has_bounds else {}),
-    }
+    charts = comparison.draw()
+    if comparison.row(comparison.leader)["gain"] is not None:
+        charts["regret"] = figures.plot_regret(comparison)
+        charts |= {"curves": figures.plot_curves(comparison), "times": figures.plot_times(comparison)}
+    if comparison.table["bound"].is_not_null().any():
+        charts["bounds"] = figures.plot_bounds(comparison)
     pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     pages.filters["brief"] = brief
     return pages.get_template("report.html").render(

@@ -21,7 +21,7 @@ TABLE_SCHEMA = {
     "mean": pl.Float64,
     **_GAIN,
     **dict.fromkeys(("regret", "regret_low", "regret_high", "bound", "unjudged"), pl.Float64),
-    **dict.fromkeys(("fit_seconds", "predict_seconds"), pl.Float64),
+    **dict.fromkeys(("eta_error", "eta_coverage", "fit_seconds", "predict_seconds"), pl.Float64),
     "error": pl.String,
 }
 
@@ -40,7 +40,7 @@ class Comparison:
         ideal: the best possible policy if it is known, or else hindsight, or else the best candidate.
         leader: the best candidate that learns.
         setting: the problem and its splits, in words.
-        draw_decisions: makes a figure of the leader's routes or picks.
+        draw: makes the job's own figures, such as that of the leader's routes or picks.
     """
 
     table: pl.DataFrame
@@ -50,14 +50,14 @@ class Comparison:
     ideal: str
     leader: str
     setting: str
-    draw_decisions: Callable[[], Any] = field(repr=False)
+    draw: Callable[[], dict[str, Any]] = field(repr=False)
 
     @property
     def verdict(self) -> str:
         """Whether learning pays, allowing for the luck in being the best of several."""
         n_failed = (self.table["status"] == "failed").sum()
         failures = f" {n_failed} of the candidates failed." if n_failed else ""
-        return self._finding() + failures
+        return self._finding() + self._travel_times() + failures
 
     def row(self, candidate: str) -> dict[str, Any]:
         """One candidate's row of the table."""
@@ -86,7 +86,9 @@ class Comparison:
         if self.leader == self.baseline:
             return "No candidate that learns could be fitted."
         best, usual = self.row(self.leader), self.row(self.baseline)["mean"]
-        gain, low = best["gain"], best["gain_low"]
+        if (gain := best["gain"]) is None:
+            return f"These rows cannot judge what any candidate gains over the {self.baseline}."
+        low = best["gain_low"]
         n_rivals = len(self.table.filter(pl.col("role") != "reference", status="ok")) - 1
         share = f"{gain / abs(usual):.1%}; " if usual and low > 0 else ""
         figures = f"{brief(gain)} a row ({share}95% interval {brief(low)} to {brief(best['gain_high'])})"
@@ -97,6 +99,15 @@ class Comparison:
         if low > 0:
             return f"Learning may pay: {finding}, but as the best of {n_rivals} that could be luck."
         return f"These rows do not show that learning pays: the best of {n_rivals}, {finding}."
+
+    def _travel_times(self) -> str:
+        if not len(timed := self.table.drop_nulls("eta_error")):
+            return ""
+        best, usual = timed.sort("eta_error").row(0, named=True), self.row(self.baseline)["eta_error"]
+        return (
+            f" The travel times of “{best['candidate']}” are the closest: off by {brief(best['eta_error'])} "
+            f"on average ({brief(usual)} from mean costs), with {best['eta_coverage']:.0%} in the 90% range."
+        )
 
 
 def brief(value: float | None, digits: int = 3) -> str:

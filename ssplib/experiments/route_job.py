@@ -98,20 +98,14 @@ class RouteJob:
 
     def judge(self, decisions: Mapping[Hashable, Sequence[Any]]) -> Judgement:
         policies = {name: self._routes(arcs) for name, arcs in decisions.items()}
-        log, hindsight = self.log, hindsight_routes(self.log)
+        log = self.log
         if self.means is not None:
-            log = replace(
-                log, observed=Pairs.of_mask(log.allowed()), values=self.means[log.allowed()], lines=None
-            )
-            policies[BEST_POSSIBLE] = hindsight_routes(log)  # type: ignore[assignment]
-        if hindsight is not None:
-            policies[HINDSIGHT] = hindsight
-        pricer, numbers = (
-            RoutePricer.of(log, list(policies.values())),
-            {name: n for n, name in enumerate(policies)},
-        )
-        if hindsight is not None and self.means is not None:  # it is worth what it saw, and not the means
-            pricer = pricer.repriced(numbers[HINDSIGHT], self.log)
+            is_open = log.allowed()
+            log = replace(log, observed=Pairs.of_mask(is_open), values=self.means[is_open], lines=None)
+        if (best := hindsight_routes(log)) is not None:
+            policies[HINDSIGHT if self.means is None else BEST_POSSIBLE] = best
+        pricer = RoutePricer.of(log, list(policies.values()))
+        numbers = {name: number for number, name in enumerate(policies)}
         return Judgement(
             {name: pricer.cost(number) for name, number in numbers.items()},
             lambda first, second: pricer.saving(numbers[first], numbers[second]),

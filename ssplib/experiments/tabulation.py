@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain, product
 from statistics import median_low
 from typing import Any, NamedTuple
 
@@ -12,9 +12,10 @@ import polars as pl
 from scipy.special import stdtrit
 
 from ..errors import InputError
+from ..evaluation.intervals import Estimate
 from .results import CURVE_SCHEMA, TABLE_SCHEMA, Comparison
 from .runner import Failure
-from .trials import BEST_POSSIBLE, HINDSIGHT, Candidate, Job, Score
+from .trials import BEST_POSSIBLE, HINDSIGHT, Candidate, Job
 
 
 class Split(NamedTuple):
@@ -41,38 +42,47 @@ def tabulate(
     job, splits = judges[0], [split for split in plan if not split.for_curve]
 
     def runs(name: str, among: Sequence[Split]) -> list[Any]:
-        return [results[name, repeat, split] for repeat in range(len(judges)) for split in among]
+        return [results.get((name, repeat, split)) for repeat in range(len(judges)) for split in among]
 
     def decisions(name: str, among: Sequence[Split], repeat: int = 0) -> list[Any]:
         return list(chain.from_iterable(results[name, repeat, split]["decisions"] for split in among))
-
-    def score(name: str, among: Sequence[Split]) -> list[Score]:
-        return [judge.score(decisions(name, among, repeat)) for repeat, judge in enumerate(judges)]
 
     errors = {name: error for name in candidates if (error := _first_error(runs(name, splits)))}
     if job.baseline in errors:
         raise InputError(
             f"even the {job.baseline} cannot be fitted to the earlier rows: {errors[job.baseline]}"
         )
-    scores = {name: score(name, splits) for name in candidates if name not in errors}
-    baseline, finished = scores[job.baseline], list(scores)
-    references = [judge.references(own) for judge, own in zip(judges, baseline, strict=True)]
-    scores |= {name: [each[name] for each in references] for name in references[0]}
-    # On a tie the default goes first, since that is what users get.
-    finished.sort(key=lambda name: (-job.sign * _mean(scores[name]), name != "guided"))
-    ideal = next(name for name in (BEST_POSSIBLE, HINDSIGHT, finished[0]) if name in scores)
+    finished = [name for name in candidates if name not in errors]
+    policies: dict[Hashable, tuple[str, list[Split]]] = {name: (name, splits) for name in finished}
+    for name, split in product(finished, plan):
+        if split.for_curve and all(isinstance(run, dict) for run in runs(name, [split])):
+            policies[name, split] = name, [split]
+    judgements = [
+        judge.judge({key: decisions(*policy, repeat) for key, policy in policies.items()})
+        for repeat, judge in enumerate(judges)
+    ]
+    references = [str(name) for name in judgements[0].means if name not in policies]
 
-    rows = []
-    for name in [*finished, *references[0]]:
-        row: dict[str, Any] = {
-            "mean": _mean(scores[name]),
-            "unjudged": np.mean([s.unjudged for s in scores[name]]),
-        }
-        row |= _advantage("gain", judges, scores[name], baseline)
-        row |= _advantage("regret", judges, scores[ideal], scores[name])
-        rows.append(
-            {"candidate": name, **row, **(_costs(runs(name, splits), splits) if name in finished else {})}
+    def advantage(title: str, first: Hashable, second: Hashable) -> dict[str, float | None]:
+        gain = _pooled([each.gain(first, second) for each in judgements])
+        return {title: gain.value, f"{title}_low": gain.interval[0], f"{title}_high": gain.interval[1]}
+
+    gains = {name: advantage("gain", name, job.baseline) for name in [*finished, *references]}
+    figures = {name: _figures(runs(name, splits), splits) for name in finished}
+    # On a tie the default goes first, since that is what users get.
+    finished.sort(
+        key=lambda name: (
+            np.inf if (gain := gains[name]["gain"]) is None else -gain,
+            figures[name].get("eta_error", 0),
+            name != "guided",
         )
+    )
+    ideal = next(name for name in (BEST_POSSIBLE, HINDSIGHT, finished[0]) if name in gains)
+    rows: list[dict[str, Any]] = []
+    for name in [*finished, *references]:
+        mean = _pooled([each.means[name] for each in judgements])
+        rows.append({"candidate": name, "mean": mean.value, "unjudged": mean.unjudged_share})
+        rows[-1] |= gains[name] | advantage("regret", ideal, name) | figures.get(name, {})
     rows += [{"candidate": name, "error": error} for name, error in errors.items()]
     for row in rows:
         candidate = candidates.get(row["candidate"])
@@ -82,11 +92,14 @@ def tabulate(
         row["status"] = "failed" if "error" in row else "ok"
 
     curves = [
-        {"candidate": name, "train_rows": round(np.mean([split.cut - split.first for split in among]))}
-        | _advantage("gain", judges, scores[name] if among is splits else score(name, among), baseline)
+        {
+            "candidate": name,
+            "train_rows": round(np.mean([split.cut - split.first for split in policies[key][1]])),
+        }
+        | advantage("gain", key, job.baseline)
         for name in finished
-        for among in [*([split] for split in plan if split.for_curve), splits]
-        if not _first_error(runs(name, among))
+        for key in [*((name, split) for split in plan), name]
+        if key in policies
     ]
     leader = next((name for name in finished if name != job.baseline), job.baseline)
     return Comparison(
@@ -96,8 +109,8 @@ def tabulate(
         baseline=job.baseline,
         ideal=ideal,
         leader=leader,
-        setting=f"{job.describe()} {_describe(splits, len(judges))}",
-        draw_decisions=lambda: job.draw(decisions(leader, splits), decisions(job.baseline, splits)),
+        setting=f"{judgements[0].description} {_describe(splits, len(judges))}",
+        draw=lambda: job.draw(decisions(leader, splits), decisions(job.baseline, splits)),
     )
 
 
@@ -105,29 +118,24 @@ def _first_error(runs: Sequence[Any]) -> str | None:
     return next((run.message for run in runs if isinstance(run, Failure)), None)
 
 
-def _mean(scores: Sequence[Score]) -> float:
-    return float(np.mean([np.nanmean(score.values) for score in scores]))
+def _pooled(estimates: Sequence[Estimate]) -> Estimate:
+    """One problem's estimate, or the mean of several with a t interval over them."""
+    if len(estimates) == 1:
+        return estimates[0]
+    unjudged = float(np.mean([each.unjudged_share for each in estimates]))
+    if np.isnan(means := np.array([each.value for each in estimates], float)).any():
+        return Estimate(None, (-np.inf, np.inf), unjudged)
+    margin = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / np.sqrt(len(means))
+    return Estimate(means.mean(), (means.mean() - margin, means.mean() + margin), unjudged)
 
 
-def _advantage(name: str, judges: Sequence[Job], first: list[Score], second: list[Score]) -> dict[str, float]:
-    """How much better the first policy is, with a 95% interval: over the repeats, or else over the rows."""
-    job, by_row = judges[0], [a.values - b.values for a, b in zip(first, second, strict=True)]
-    means = np.array([np.nanmean(differences) for differences in by_row])
-    if len(judges) == 1:
-        ends = job.interval(by_row[0][~np.isnan(by_row[0])], first[0], second[0])
-    else:
-        margin = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / np.sqrt(len(means))
-        ends = means.mean() - margin, means.mean() + margin
-    low, high = sorted(job.sign * end + 0.0 for end in ends)  # adding 0 clears a negative zero
-    return {name: job.sign * means.mean() + 0.0, f"{name}_low": low, f"{name}_high": high}
-
-
-def _costs(runs: Sequence[Any], splits: Sequence[Split]) -> dict[str, Any]:
-    """The median times, which one slow start cannot move, and the mean bound."""
+def _figures(runs: Sequence[Any], splits: Sequence[Split]) -> dict[str, Any]:
+    """The median times, which one slow start cannot move, and the means of the job's own figures."""
     figures = {key: median_low([run[key] for run in runs]) for key in ("fit_seconds", "predict_seconds")}
-    if None not in (bounds := [run["bound"] for run in runs]):
-        sizes = np.resize([split.end - split.cut for split in splits], len(bounds))
-        figures["bound"] = np.average(bounds, weights=sizes)
+    sizes = np.resize([split.end - split.cut for split in splits], len(runs))
+    for key in ("bound", "eta_error", "eta_coverage"):
+        if None not in (values := [run.get(key) for run in runs]):
+            figures[key] = np.average(values, weights=sizes)
     return figures
 
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints
-
-from ..data import Log, Pairs
+from ..data import Log
 from ..data.pairs import row_chunks
 from ..errors import InputError, listing
-from ..evaluation.route_pricer import RoutePricer
+from ..evaluation.route_pricer import RoutePricer, hindsight_routes, with_trip_ends
 from ..evaluation.training_rows import refuse_training_rows
-from ..graphs.network import Network, edge_name
+from ..graphs.network import edge_name
 from ..graphs.routes import Routes
 from ..graphs.shortest import shortest_routes
 from ..storage.json_text import json_ready
@@ -128,15 +126,16 @@ def evaluate_routes(
     if not (priced := np.asarray(pricer.found.all(axis=0))).any():
         raise InputError("no row of the log has an open route")
     saving, differs = pricer.saving(POLICY, STATIC), pricer.uses[POLICY] != pricer.uses[STATIC]
-    hindsight = hindsight_costs(log)
-    if hindsight is not None and pricer.timed.all():
+    least, best = None, hindsight_routes(log)
+    if best is not None and pricer.timed.all():
         # With a negative cycle in a row, the search may miss a route that one of the other two found.
-        hindsight = np.fmin.reduce([hindsight, pricer.row_costs(POLICY), pricer.row_costs(STATIC)])
+        rivals = RoutePricer.of(log, [best]).row_costs(0), pricer.row_costs(POLICY), pricer.row_costs(STATIC)
+        least = float(np.fmin.reduce(rivals)[priced].mean())
     untimed = np.flatnonzero((routes.usage() != static.usage()) & (log.counts == 0))
     return RouteEvaluation(
         mean_cost=pricer.cost(POLICY).value,
         static_cost=pricer.cost(STATIC).value,
-        hindsight_cost=None if hindsight is None else float(np.nanmean(hindsight[priced])),
+        hindsight_cost=least,
         saving=saving.value,
         interval=saving.interval,
         rows=int(priced.sum()),
@@ -163,9 +162,7 @@ def route_score(model: RouteModel, log: Log, target: Any = None) -> float:
 
 def journeys(model: RouteModel, log: Log, source: Any, target: Any) -> Log:
     """The log with each row's ends: those given, or a trip's own, or else the model's."""
-    if log.trips is not None and log.sources is None and source is None and target is None:
-        ends = _ends(model.network, log.observed)
-        log = replace(log, sources=np.where(log.trips, ends[0], -1), targets=np.where(log.trips, ends[1], -1))
+    log = with_trip_ends(log) if source is None and target is None else log
     return model.with_endpoints(log, source, target)
 
 
@@ -187,21 +184,6 @@ def static_routes(model: RouteModel, log: Log) -> Routes:
     )
 
 
-def hindsight_costs(log: Log) -> Floats | None:
-    """Each row's least cost, if every row times every open edge that any row does."""
-    assert log.schema.network is not None and log.sources is not None and log.targets is not None
-    closed = 0 if log.excluded is None else len(log.excluded)
-    if np.count_nonzero(~np.isnan(log.values)) + closed < len(log) * np.count_nonzero(log.counts):
-        return None
-    least = []
-    for rows in row_chunks(len(log), log.n_items):
-        costs = np.nan_to_num(log[rows].costs, nan=np.inf, posinf=np.inf)
-        least.append(
-            shortest_routes(log.schema.network, costs, log.sources[rows], log.targets[rows]).costs(costs)
-        )
-    return None if np.isnan(every := np.concatenate(least)).all() else every
-
-
 def travel_time_figures(model: RouteModel, log: Log, confidence: float = 0.9) -> dict[str, Any]:
     """`trips`, `eta_error` and `eta_coverage` on the whole trips of an encoded log."""
     trips = log[:0] if log.trips is None else log[np.flatnonzero(log.trips & ~np.isnan(log.row_totals))]
@@ -214,21 +196,6 @@ def travel_time_figures(model: RouteModel, log: Log, confidence: float = 0.9) ->
         "eta_error": float(np.abs(eta - taken).mean()),
         "eta_coverage": float(inside.mean()),
     }
-
-
-def _ends(network: Network, trips: Pairs) -> tuple[Ints, Ints]:
-    """The vertices at which trips start and end. A two-way edge is driven towards its neighbour."""
-    ends = np.empty((len(network.edges), 2), int)
-    ends[network.arc_edges] = np.c_[network.tails, network.heads]
-    first = np.minimum(trips.starts[:-1], len(trips) - 1)
-    last, step = np.maximum(trips.starts[1:] - 1, first), trips.sizes > 1
-
-    def outer(edge: Ints, neighbour: Ints, side: int) -> Ints:
-        own, other = ends[trips.items[edge]], ends[trips.items[neighbour]]
-        turned = step & (own[:, [side]] == other).any(axis=1) & (not network.directed)
-        return np.where(turned, own[:, 1 - side], own[:, side])
-
-    return outer(first, first + step, 0), outer(last, last - step, 1)
 
 
 def _figure(value: float) -> str:

@@ -136,7 +136,9 @@ def evaluate_sets(
     def replay(given: Any, size: int | None) -> tuple[SetModel, Log, Ints]:
         if not isinstance(model := getattr(given, "fitted", given), SetModel):
             raise InputError(f"expected a fitted SetSelect; got {type(given).__name__}. See evaluate_picks")
-        log = model.encode(make_log(X, rewards, shown, propensities, allowed, **more, schema=model.schema))
+        log = model.encode(
+            make_log(X, rewards, shown, propensities, allowed, **more, schema=model.schema_for(at_most))
+        )
         refuse_training_rows(model.training_rows, log)
         return model, log, model.picks(log, size, at_most)
 
@@ -146,13 +148,9 @@ def evaluate_sets(
     _, their_log, theirs = replay(against, picks.shape[1])
     log, theirs = _renumbered(theirs, their_log, log)
     pricer = _pricer(model, log)
-    first, second = pricer.price(picks), pricer.price(theirs)
-    gain = float(np.mean(first.doubly_robust - second.doubly_robust))
-    return replace(
-        _evaluation(pricer, first, picks.shape[1]),
-        difference=gain if first.is_judged and second.is_judged else None,
-        difference_interval=pricer.gain(first, second),
-    )
+    gain = pricer.gain(values := pricer.price(picks), pricer.price(theirs))
+    result = _evaluation(pricer, values, picks.shape[1])
+    return replace(result, difference=gain.value, difference_interval=gain.interval)
 
 
 def set_score(model: SetModel, log: Log) -> float:
@@ -226,15 +224,15 @@ def _renumbered(picks: Ints, theirs: Log, log: Log) -> tuple[Log, Ints]:
 
 def _evaluation(pricer: SetPricer, values: RowValues, size: int) -> SetEvaluation:
     feedback, weights = pricer.feedback, values.picks.sums(values.weights)
-    (low, value, high), inverse = pricer.value(values), float(values.inverse_propensity.mean())
+    estimate, inverse = pricer.value(values), float(values.inverse_propensity.mean())
     curve, has_weight = feedback.attention, values.is_judged and weights.sum() > 0
     return SetEvaluation(
-        value=value if values.is_judged else None,
-        interval=(low, high),
+        value=estimate.value,
+        interval=estimate.interval,
         inverse_propensity=inverse if values.is_judged else None,
         self_normalised=inverse * len(values.picks) / float(weights.sum()) if has_weight else None,
         logger_value=float(values.logger.mean()),
-        gain_interval=pricer.gain(values),
+        gain_interval=pricer.gain(values).interval,
         effective_sample_size=float(weights.sum() ** 2 / np.sum(weights**2)) if weights.sum() > 0 else 0.0,
         unjudged_share=float(values.unjudged_share),
         rows=len(weights),

@@ -11,11 +11,12 @@ from scipy import sparse
 
 from oracles.arrays import Floats, Ints, Mask
 
-from ...context import ContextEncoder, count_rows
+from ...data.encoding import Encoder
+from ...data.pairs import row_chunks
 from ...errors import InputError, listing
+from ...files.context import read_context
 from ...limits import MAX_ACTIONS, MAX_DENSE_CELLS, check_limit
 from ...sets.arguments import numbers, positive_integer
-from ...sets.log import row_chunks
 from ...sets.propensities import epsilon_greedy_propensities, softmax_propensities, uniform_propensities
 from ...sets.set_select import top_actions
 from ..problems import SetProblem, TrueRewards
@@ -60,10 +61,11 @@ def log_from_labels(
     """
     from sklearn.linear_model import Ridge
 
-    rng, labels = np.random.default_rng(seed), numbers("Y", Y, count_rows(X))
+    rng, labels = np.random.default_rng(seed), numbers("Y", Y, np.shape(X)[0])
     if labels.ndim != 2 or not np.isfinite(labels).all():
         raise InputError(f"Y must be rows x labels, all finite; its shape is {labels.shape}")
-    features, few = ContextEncoder.learn(X).encode(X).matrix, slice(max(len(labels) // 20, 2))
+    context = read_context(X).context
+    features, few = Encoder.learn(context).encode(context), slice(max(len(labels) // 20, 2))
     guess = Ridge(alpha=features.shape[1]).fit(features[few], labels[few]).predict(features)
     guess = guess.reshape(labels.shape) / (guess.std() or 1)
     return _log(rng, X, TrueRewards(labels), labels.shape[1], size, logger, guess.__getitem__)
@@ -83,7 +85,7 @@ def _log(
         raise InputError(f"logger must be one of {listing(get_args(Logger))}; got {logger!r}")
     if positive_integer("size", size) > n_actions:
         raise InputError(f"size is {size}, but there are only {n_actions} actions")
-    n_rows, n_forbidden = count_rows(X), min(n_actions // 5, n_actions - size, MOST_FORBIDDEN)
+    n_rows, n_forbidden = np.shape(X)[0], min(n_actions // 5, n_actions - size, MOST_FORBIDDEN)
     places = np.repeat(np.arange(n_rows), n_forbidden), rng.integers(n_actions, size=n_rows * n_forbidden)
     forbidden = sparse.csr_array((np.ones(len(places[0]), bool), places), shape=(n_rows, n_actions))
     shown, propensities, rewards = np.empty((n_rows, size), int), *np.empty((2, n_rows, size))
