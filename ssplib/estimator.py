@@ -54,7 +54,7 @@ class DecisionEstimator(BaseEstimator):
 
     def save(self, path: FilePath) -> None:
         """Write the fitted model to one file, atomically. `ssplib.load` reads it."""
-        save({"model": self.fitted, "parameters": self.get_params(deep=False)}, path)
+        save((self.fitted, self.get_params(deep=False)), path)
 
     @property
     def n_features_in_(self) -> int:

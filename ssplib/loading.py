@@ -1,5 +1,6 @@
 """Opening a model file."""
 
+import pkgutil
 from typing import Any
 
 from .forecast import members  # noqa: F401  (each module registers the types that a file may hold)
@@ -7,20 +8,34 @@ from .routes.model import RouteModel
 from .sets.model import SetModel  # noqa: F401
 from .storage import archive
 from .storage.atomic import FilePath
+from .storage.codec import Build
 from .storage.foreign import Trusted
 
 
-def load_model(path: FilePath, trusted: Trusted = ()) -> Any:
-    """The `RouteModel` or `SetModel` in a file, without the estimator around it."""
-    return archive.load(path, trusted)["model"]
-
-
 def load(path: FilePath, trusted: Trusted = ()) -> Any:
-    """Read a `PathGrid` or `SetSelect` that `save` wrote. No code from the file is run."""
+    """Read a `PathGrid` or `SetSelect` that `save` wrote. No code from the file is run.
+
+    Args:
+        path: the model file.
+        trusted: the types that are not ssplib's own, such as your oracle or learner, as classes or full
+            names. A file with any other such type is refused, and the error lists them.
+
+    Raises:
+        ModelFileError: the file is missing, damaged, too large, too new, or holds an untrusted type.
+    """
     from .routes.estimator import PathGrid
     from .sets.estimator import SetSelect
 
-    state = archive.load(path, trusted)
-    estimator = (PathGrid if isinstance(state["model"], RouteModel) else SetSelect)(**state["parameters"])
-    estimator.model_ = state["model"]
+    model, parameters = archive.load(path, trusted, _migration)
+    estimator = (PathGrid if isinstance(model, RouteModel) else SetSelect)(**parameters)
+    estimator.model_ = model
     return estimator
+
+
+def load_model(path: FilePath, trusted: Trusted = ()) -> Any:
+    """The `RouteModel` or `SetModel` in a file, without the estimator and its import of scikit-learn."""
+    return archive.load(path, trusted, _migration)[0]
+
+
+def _migration(number: int) -> Build:
+    return pkgutil.resolve_name(f"ssplib.migrations.format{number}:rebuild")

@@ -130,7 +130,7 @@ class RouteJob:
             return f"{text} They are priced by the true mean costs."
         if unseen:
             text += (
-                f" {100 * unseen:.3g}% of their costs were not observed. The estimates assume that the context "
-                "holds whatever decided which roads were timed."
+                f" {100 * unseen:.3g}% of their costs were not observed. The estimates assume that the "
+                "context holds whatever decided which roads were timed."
             )
         return text

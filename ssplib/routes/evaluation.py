@@ -65,8 +65,8 @@ class RouteEvaluation:
         if self.eta_error is not None:
             sentences.insert(
                 0,
-                f"On {self.trips:,} trips the travel times are off by {_figure(self.eta_error)} on average, and "
-                f"{self.eta_coverage:.1%} lie inside their {self.confidence:.0%} range.",
+                f"On {self.trips:,} trips the travel times are off by {_figure(self.eta_error)} on average, "
+                f"and {self.eta_coverage:.1%} lie inside their {self.confidence:.0%} range.",
             )
         if self.unobserved_share and self.saving is not None and self.changed_rows:
             sentences.append(

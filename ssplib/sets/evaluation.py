@@ -88,8 +88,8 @@ class SetEvaluation:
         rival = "a random set" if self.feedback == "full" else "the logging policy"
         if self.value is None:
             return (
-                f"This log cannot judge {100 * self.unjudged_share:.3g}% of the picks, so it gives the policy "
-                f"no value. {rival.capitalize()} earns {self.logger_value:.4g}. To find out, explore."
+                f"This log cannot judge {100 * self.unjudged_share:.3g}% of the picks, so it gives the "
+                f"policy no value. {rival.capitalize()} earns {self.logger_value:.4g}. To find out, explore."
             )
         (low, high), assumed = self.interval, self.propensities == "estimated"
         if self.gain_interval[0] > 0:

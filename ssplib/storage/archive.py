@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+from collections.abc import Callable
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
@@ -10,12 +11,13 @@ from .. import __version__
 from ..errors import ModelFileError
 from ..limits import MAX_MODEL_BYTES, check_limit
 from .atomic import FilePath, atomic_write
-from .codec import Decoder, Encoder
+from .codec import Build, Decoder, Encoder
 from .foreign import Trusted, dump_foreign, load_foreign, trusted_names
 from .json_text import parse_json
+from .saved import rebuild
 from .zips import check_unpacked_size, read_member
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, STATE, ARRAYS, FOREIGN = "manifest.json", "model.json", "arrays.bin", "foreign.skops"
 
 
@@ -35,21 +37,13 @@ def save(model: Any, path: FilePath) -> None:
             archive.writestr(ZipInfo(name), content)  # no date, so equal models give equal files
 
 
-def load(path: FilePath, trusted: Trusted = ()) -> Any:
-    """Read a model that `save` wrote. No code from the file is run.
-
-    Args:
-        path: the model file.
-        trusted: the types that are not ssplib's own, such as your oracle or learner, as classes or full
-            names. A file with any other such type is refused, and the error lists them.
-
-    Raises:
-        ModelFileError: the file is missing, damaged, too large, too new, or holds an untrusted type.
-    """
+def load(path: FilePath, trusted: Trusted, migration: Callable[[int], Build]) -> Any:
+    """Read what `save` wrote. `migration(format)` makes today's objects from those of an earlier format."""
     names = trusted_names(trusted)
     try:
-        members = _read_members(path)
-        decoder = Decoder(io.BytesIO(members[ARRAYS]), load_foreign(members[FOREIGN], names))
+        number, members = _read_members(path)
+        build = rebuild if number == FORMAT else migration(number)
+        decoder = Decoder(io.BytesIO(members[ARRAYS]), load_foreign(members[FOREIGN], names), build)
         return decoder.decode(parse_json(members[STATE], STATE))
     except (ModelFileError, ImportError) as error:
         raise ModelFileError(f"cannot load {path}: {error}") from None
@@ -59,23 +53,21 @@ def load(path: FilePath, trusted: Trusted = ()) -> Any:
         raise ModelFileError(f"{path} is damaged, or is not an ssplib model file ({error})") from error
 
 
-def _read_members(path: FilePath) -> dict[str, bytes]:
+def _read_members(path: FilePath) -> tuple[int, dict[str, bytes]]:
     with ZipFile(path) as archive:
         check_unpacked_size(archive)
         manifest = parse_json(read_member(archive, MANIFEST), MANIFEST)
         if manifest["format"] > FORMAT:
             raise ModelFileError(
                 f"it has format {manifest['format']}, from a newer version of ssplib; "
-                f"version {__version__} reads format {FORMAT}, so upgrade it"
+                f"version {__version__} reads up to format {FORMAT}, so upgrade it"
             )
-        if manifest["format"] != FORMAT or sorted(archive.namelist()) != sorted(
-            [MANIFEST, STATE, ARRAYS, FOREIGN]
-        ):
+        if manifest["format"] < 1 or sorted(archive.namelist()) != sorted([MANIFEST, STATE, ARRAYS, FOREIGN]):
             raise ModelFileError("it was altered after it was saved: its parts are not those of a model")
         members = {name: read_member(archive, name) for name in (STATE, ARRAYS, FOREIGN)}
     if _digests(members) != manifest["sha256"]:
         raise ModelFileError("it was damaged or altered after it was saved: its checksums do not match")
-    return members
+    return manifest["format"], members
 
 
 def _digests(members: dict[str, bytes]) -> dict[str, str]:

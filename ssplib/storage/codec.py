@@ -16,7 +16,7 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from .classes import class_name, rebuild, state_of
+from .saved import rebuild, state_of, stored_as
 
 COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 # For each small value: what stands for it, and how to get it back from that.
@@ -37,6 +37,7 @@ SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 SCALAR_READERS = {kind.__name__: read for kind, (_, read) in SCALARS.items()}
 RAW_KINDS = "biufcmMSU"  # the NumPy types whose bytes hold no pointers
 GRAPHS = [[nx.Graph, nx.DiGraph], [nx.MultiGraph, nx.MultiDiGraph]]
+Build = Callable[[str, dict[str, Any]], Any]  # makes an object from its tag and its state
 
 
 class Encoder:
@@ -77,8 +78,8 @@ class Encoder:
             self.array_bytes.append(value.tobytes(order))
             return ["array", value.dtype.str, value.shape, order]
         parts: tuple[Any, ...]
-        if name := class_name(value):
-            tag, parts = "object", (name, state_of(value))
+        if stored := stored_as(value):
+            tag, parts = "object", (stored.tag, state_of(value, stored))
         elif type(value) is np.ndarray and value.dtype == object:
             tag, parts = "objects", (value.shape, value.ravel().tolist())
         elif sparse.issparse(value):
@@ -94,11 +95,11 @@ class Encoder:
 class Decoder:
     """Turns trees back into values, given what the encoder collected."""
 
-    def __init__(self, array_bytes: BinaryIO, foreign: list[Any]) -> None:
+    def __init__(self, array_bytes: BinaryIO, foreign: list[Any], build: Build = rebuild) -> None:
         self._array_bytes = array_bytes
         self._shared: list[Any] = []
         self._builders: dict[str, Callable[..., Any]] = {
-            "object": rebuild,
+            "object": build,
             "objects": lambda shape, items: np.fromiter(items, dtype=object).reshape(shape),
             "sparse": _sparse,
             "graph": _graph,
@@ -113,7 +114,7 @@ class Decoder:
         if tag == "array":
             self._shared.append(self._array(*parts))
             return self._shared[-1]
-        parts = [self.decode(part) for part in parts]
+        parts = [self.decode(part) if type(part) is list else part for part in parts]
         if tag in COLLECTIONS:
             return COLLECTIONS[tag](parts)
         if tag == "dict":
@@ -167,12 +168,17 @@ def _graph(multi: bool, directed: bool, attributes: dict[Any, Any], nodes: Any, 
 
 
 def _plain_items(attributes: dict[Any, Any]) -> dict[Any, Any]:
-    """Routing reads no attribute such as a street's geometry, so none should make a file need trust."""
-    return {name: value for name, value in attributes.items() if _is_plain(name) and _is_plain(value)}
+    """No attribute should make a file need trust. A geometry or projection is kept as its text."""
+    spelled = {
+        name: str(attributes[name]) for name in ("geometry", "crs") if not _is_plain(attributes.get(name))
+    }
+    return {
+        name: value for name, value in (attributes | spelled).items() if _is_plain(name) and _is_plain(value)
+    }
 
 
 def _is_plain(value: Any) -> bool:
-    if type(value) in (str, int, float):
+    if value is None or type(value) in (str, int, float):
         return True
     trial = Encoder()
     try:

@@ -6,13 +6,13 @@ from typing import Any, TypeAlias
 from zipfile import ZipFile
 
 from ..errors import InputError, ModelFileError, listing
-from .classes import CLASSES, full_name
 from .json_text import parse_json
+from .saved import ORACLES, full_name
 from .zips import check_unpacked_size, read_member
 
 Trusted: TypeAlias = str | type | Iterable[str | type]
 
-ALWAYS_TRUSTED = {*CLASSES.values(), "collections.OrderedDict"}
+ALWAYS_TRUSTED = {*(place for place, _ in ORACLES.values()), "collections.OrderedDict"}
 
 
 def dump_foreign(objects: list[Any]) -> bytes:
