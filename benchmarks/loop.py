@@ -15,13 +15,16 @@ from ssplib import SetSelect
 
 from .measure import Table
 
-WEEKS, VISITS, N_ACTIONS, N_FEATURES, SIZE, SEEDS = 10, 2000, 20, 5, 3, range(2)
+WEEKS, VISITS, N_ACTIONS, N_FEATURES, SIZE, SEEDS = 10, 2000, 20, 5, 3, range(3)
 EXPLORE = 0.1
 ATTENTION = {"no position effect": np.ones(SIZE), "attention 1, 0.6, 0.4": np.array([1, 0.6, 0.4])}
 RIVALS = {
-    "VW epsilon-greedy": [f"--epsilon {e} -l {rate}" for e, rate in product((0.02, 0.1), (0.002, 0.01, 0.05))],
+    "VW epsilon-greedy": [
+        f"--epsilon {epsilon} -l {rate} --cb_type {kind}"
+        for epsilon, rate, kind in product((0.05, 0.15), (0.02, 0.1), ("mtr", "dr"))
+    ],
     "VW SquareCB": [
-        f"--squarecb --gamma_scale {scale} -l {rate}" for scale, rate in product((10, 100), (0.002, 0.01, 0.05))
+        f"--squarecb --gamma_scale {scale} -l {rate}" for scale, rate in product((100, 1000), (0.03, 0.1, 0.3))
     ],
 }
 

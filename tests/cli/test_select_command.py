@@ -84,3 +84,34 @@ def test_public_logs(ssplib, public_data):
     for log in (public_data / "sets" / "vw").glob("c*"):
         ssplib("select fit --size 1 -o model.ssp", log)
         assert all(len(picks) <= 1 for picks in ssplib("select predict --json model.ssp", log).json["sets"])
+
+
+def test_a_week_of_exploring_is_fitted_and_compared(ssplib):
+    pl.DataFrame({"thing": ITEMS, "brand": list("xxyy")}).write_csv("items.csv")
+    ssplib(FIT, "--action", "thing", "--action-features", "items.csv")
+    now = {"device": ["phone", "desk"] * 300, "forbidden": ["", "", "7"] * 200}
+    pl.DataFrame(now).write_csv("now.csv")
+    assert ssplib("select predict model.ssp now.csv --at-most brand=1 --json").json["sets"][0] == ["007", "=hat"]
+    ssplib("select predict model.ssp now.csv --explore 0.5 --seed 1 -o served.csv")
+    served = pl.read_csv("served.csv", schema_overrides={"action": pl.String})
+    assert served.columns == ["impression", "action", "position", "propensity", "forbidden", "device"]
+    worth = pl.col("action").replace_strict({"007": 0, "7": 1, "'=hat": 2, "cap": 3})
+    reward = pl.when(pl.col("device") == "phone").then(3 - worth).otherwise(worth)
+    served.with_columns(reward=reward).write_csv("week.csv")
+    assert ssplib("select evaluate model.ssp week.csv --json").json["value"] == pytest.approx(5 - 1 / 6, abs=0.1)
+
+    fitted = ssplib("select fit week.csv --size 2 --attention 1,1 -o next.ssp").out
+    assert "Attention by slot: 1.00, 1.00." in fitted
+    result = ssplib("select evaluate model.ssp test.csv --against next.ssp --action thing --json").json
+    assert result["difference"] == pytest.approx(0, abs=0.05)
+    capped = ssplib("select evaluate model.ssp test.csv --at-most brand=1 --json").json
+    assert capped["value"] == pytest.approx(4, abs=0.1)
+    assert "FEATURE=N" in ssplib("select predict model.ssp now.csv --at-most brand", status=2).err
+
+
+def test_several_logs_and_slots_that_never_change(ssplib):
+    both = ssplib("select fit train.csv test.csv --size 2 --action thing -o model.ssp --json").json
+    assert both["rows"] == 800
+    log = {"impression": np.arange(200) // 2, "action": ["a", "b", "c", "d"] * 50, "position": [1, 2] * 100}
+    pl.DataFrame(log | {"reward": [1, 0] * 100}).write_csv("train.csv")
+    assert "cannot tell appeal from position" in ssplib(FIT).out

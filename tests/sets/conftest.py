@@ -1,8 +1,10 @@
 from types import SimpleNamespace
 
 import numpy as np
+import polars as pl
 import pytest
 
+from ssplib import SetSelect
 from ssplib.sets.propensities import softmax_propensities
 
 SLOPES = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [0.3, 0.3]])
@@ -32,3 +34,24 @@ def simulate():
         )
 
     return make
+
+
+@pytest.fixture(scope="session")
+def shop():
+    """Sets of two of six items. Phones earn 0 to 5 on item0 to item5, and desks the reverse."""
+    rng = np.random.default_rng(0)
+    shown, phone = rng.random((600, 6)).argsort()[:, :2].ravel(), (rng.random(600) < 0.5).repeat(2)
+    log = {
+        "impression": np.arange(1200) // 2,
+        "action": [f"item{number}" for number in shown],
+        "reward": np.where(phone, shown, 5 - shown) + rng.normal(0, 0.1, 1200),
+        "propensity": np.full(1200, 1 / 3),
+        "device": np.where(phone, "phone", "desk"),
+    }
+    items = {
+        "action": [f"item{number}" for number in range(6)],
+        "brand": list("xxyyzz"),
+        "floor": [1, 1, 2, 2, 2, 2],
+        "colour": ["red", "blue"] * 3,
+    }
+    return SetSelect(2).fit(pl.DataFrame(log), action_features=pl.DataFrame(items))

@@ -15,8 +15,9 @@ from sklearn.preprocessing import StandardScaler
 import oracles
 import ssplib
 from ssplib import InputError, SetSelect
+from ssplib.data import pairs
 from ssplib.errors import LimitError
-from ssplib.sets import estimator, log
+from ssplib.sets import training
 
 LEARNED = ["Guided", "Regression", "FilterTree", "FilterOffsetTree", "AllPairs"]
 
@@ -86,9 +87,11 @@ def test_the_shortcut_and_chunks_change_nothing(fitted, simulate, monkeypatch):
     X, allowed = simulate(seed=1).X, np.random.default_rng(0).random((400, 5)) < 0.7
     assert fitted.summary()["positions_following_forecast"] == 3
     quick = fitted.predict(X, allowed)
-    monkeypatch.setattr(estimator, "follows_hints", lambda policy: False)
-    monkeypatch.setattr(log, "CHUNK_CELLS", 150)
-    assert (fitted.predict(X, allowed) == quick).all()
+    monkeypatch.setattr(training, "follows_hints", lambda policy: False)
+    slow = clone(fitted).fit(**simulate().shown)
+    monkeypatch.setattr(pairs, "CHUNK_CELLS", 150)
+    assert (slow.predict(X, allowed) == quick).all()
+    assert (fitted.predict(X, allowed & (np.arange(5) < 3)) == slow.predict(X, allowed, forbidden=[3, 4])).all()
 
 
 def test_forbidden_lists_equal_the_mask(fitted, simulate):
@@ -170,8 +173,8 @@ def test_a_large_log_gives_the_oracles_only_a_budget_of_rows(simulate, monkeypat
         def predict(self, query):
             return oracles.cheapest(query.hints, query.allowed)
 
-    monkeypatch.setattr(estimator, "DENSE_CELLS", 250)
-    monkeypatch.setattr(estimator, "MAX_DENSE_CELLS", 250)
+    monkeypatch.setattr(training, "DENSE_CELLS", 250)
+    monkeypatch.setattr(training, "MAX_DENSE_CELLS", 250)
     data = simulate()
     selector = SetSelect(2, oracle=Counting()).fit(**data.shown)
     assert [policy.rows for policy in selector.policies_] == [50, 50]

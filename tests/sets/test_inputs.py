@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from ssplib import InputError, SetSelect
+from ssplib.evaluation.feedback import Feedback
 from ssplib.sets.inputs import make_log
 from ssplib.sets.propensities import uniform_pairs
 
@@ -49,6 +50,9 @@ PAIRS = uniform_pairs([True] * 4, 2)[0]
         ({"slot_probabilities": np.full((3, 2), 0.5)}, "not both"),
         ({"pair_propensities": PAIRS / 2}, "diagonal of pair_propensities disagrees"),
         ({"pair_propensities": np.triu(PAIRS)}, "must equal that of b and a"),
+        ({"positions": [0.5, 1]}, "positions has 0.5 in row 0"),
+        ({"sample_weight": [1, -1, 1]}, "sample_weight has -1 in row 1"),
+        ({"rewards": None}, "pass rewards beside 'shown'"),
         ({"action_features": np.zeros((3, 2))}, "the actions are 0 to 2"),
     ],
 )
@@ -63,25 +67,27 @@ def test_bad_sizes_are_refused(size):
         SetSelect(size).fit(**GOOD)
 
 
+def feedback(*arguments, **named):
+    return Feedback.of(make_log(*arguments, **named).prepared())
+
+
 def test_a_forbidden_action_needs_no_reward():
-    log = make_log(np.zeros((2, 1)), [[1, np.nan], [-np.inf, 3]], allowed=np.eye(2))
-    assert log.reward_range == (1, 3)
+    assert feedback(np.zeros((2, 1)), [[1, np.nan], [-np.inf, 3]], allowed=np.eye(2)).reward_range == (1, 3)
 
 
 def test_the_classical_offset_is_the_middle_of_the_range():
-    log = make_log(**GOOD | {"rewards": [[-50, 0], [0, 0], [0, 5000]]})
-    assert log.feedback(slice(None)).offset == -2475
+    assert feedback(**GOOD | {"rewards": [[-50, 0], [0, 0], [0, 5000]]}).seen(slice(None)).offset == -2475
 
 
 def test_missing_propensities_are_estimated_from_context(simulate):
     logged = simulate(3000, skew=0.7).shown
-    log = make_log(**logged | {"propensities": None})
-    assert log.source == "estimated"
-    assert np.abs(1 / log.weights - logged["propensities"]).mean() < 0.05
+    estimated = feedback(**logged | {"propensities": None})
+    assert estimated.source == "estimated"
+    assert np.abs(1 / estimated.weights - logged["propensities"].ravel()).mean() < 0.05
 
 
 def test_totals_take_the_closed_form_only_for_uniform_sets(simulate):
-    assert make_log(**simulate().totals).source == "uniform"
-    assert make_log(**simulate(skew=1).totals).source == "estimated"
+    assert feedback(**simulate().totals).source == "uniform"
+    assert feedback(**simulate(skew=1).totals).source == "estimated"
     rotation = np.tile([[0, 1], [2, 3]], (50, 1))
-    assert make_log(rotation, np.ones(100), rotation, np.full((100, 2), 0.5)).source == "estimated"
+    assert feedback(rotation, np.ones(100), rotation, np.full((100, 2), 0.5)).source == "estimated"
