@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -74,6 +75,17 @@ class Guided:
             hints = hints + self.correction_.shifts(query.context)
         return cheapest(hints, query.allowed)
 
+    @staticmethod
+    def joint_shifts(oracles: Sequence[Guided]) -> Callable[[Matrix], Floats] | None:
+        """From the context to what several fitted oracles add to their hints, side by side, in one product."""
+        corrections = [each.correction_ for each in oracles if each.guide_ is None and each.correction_]
+        if len(corrections) < len(oracles):
+            return None
+        first, slopes = corrections[0], np.hstack([each.raw_slopes() for each in corrections])
+        return Correction(
+            first.sketch, np.zeros_like(first.centre), np.ones_like(first.spread), slopes
+        ).shifts
+
     def _hints(self, query: Query) -> Floats:
         return np.asarray(query.hints if self.guide_ is None else self.guide_.estimate_costs(query), float)
 
@@ -106,6 +118,20 @@ class Correction:
 
     def shifts(self, context: Matrix) -> Floats:
         return self.design(context) @ self.slopes
+
+    def raw_slopes(self) -> Floats:
+        """The slopes that give the same shifts from features that were not centred and scaled."""
+        width = len(self.centre)
+        scale = np.diag(np.r_[1, 1 / self.spread])
+        scale[0, 1:] = -self.centre / self.spread
+        linear = scale @ self.slopes[: width + 1]
+        if len(self.slopes) == width + 1:
+            return linear
+        first, second = (side + 1 for side in np.triu_indices(width))
+        form = (scale[:, None, first] * scale[None, :, second]) @ self.slopes[width + 1 :] / 2
+        linear += form[0] + form[:, 0]
+        linear[0] -= form[0, 0]
+        return np.vstack([linear, 2 * form[first, second]])
 
 
 def _correct(problem: Problem, hinted: Ints, evidence: float) -> tuple[Correction | None, Ints]:

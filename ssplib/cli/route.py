@@ -1,4 +1,4 @@
-"""`ssplib route fit | predict | evaluate`."""
+"""`ssplib route fit | predict | eta | matrix | evaluate`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,77 +10,75 @@ from . import options
 from .printing import figure, print_json, print_layout, print_table, say
 from .running import new_app, progress_bar
 
-app = new_app("Learn which route to take from past edge costs.")
+app = new_app("Learn which route to take, and how long it takes, from past trips or edge costs.")
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
-Observations = Annotated[
-    Path,
-    Argument(metavar="OBSERVATIONS", help="Edge costs: a u->v column an edge, or a row a time and edge."),
-]
-OtherSource = Annotated[str | None, Option("--source", metavar="NODE", help="Start somewhere else.")]
-OneTarget = Annotated[str | None, Option("--target", metavar="NODE", help="Which of several fitted targets.")]
-Plot = Annotated[
-    Path | None, Option(metavar="FILE", help="Draw the network and the routes: .png, .svg or .pdf.")
-]
+LOG_HELP = "A row a traversal or a trip, or a u->v column an edge."
+Source = Annotated[str | None, Option(metavar="NODE", help="The start where a row has none, or LAT,LON.")]
+Target = Annotated[str | None, Option(metavar="NODE", help="The end where a row has none, or LAT,LON.")]
+Closed = Annotated[list[str] | None, Option(metavar="U->V", help="An edge that is closed. Repeatable.")]
+Confidence = Annotated[float, Option(metavar="SHARE", help="The share of trips between low and high.")]
+TableOutput = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write .csv or .json.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the routes: .png, .svg or .pdf.")]
 
 
 @app.command()
 def fit(
-    observations: Observations,
-    source: Annotated[str, Option(metavar="NODE", help="Where routes start.")],
-    target: Annotated[list[str], Option(metavar="NODE", help="Where they end. Repeatable.")],
+    logs: Annotated[list[Path], Argument(metavar="LOG...", help=LOG_HELP)],
     output: options.ModelOutput,
+    source: Annotated[str | None, Option(metavar="NODE", help="Where routes start by default.")] = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="NODE", help="A target to learn corrections for. Repeatable.")
+    ] = None,
     graph: options.GraphFile = None,
     undirected: options.Undirected = False,
     oracle: options.OracleName = "guided",
     forecaster: options.ForecasterName = "auto",
     seed: options.Seed = 0,
-    jobs: Annotated[int, Option(min=1, metavar="N", help="How many targets to train at once.")] = 1,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Train the targets on a Dask cluster.")
-    ] = None,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     time: options.TimeColumn = None,
     tail: options.TailColumn = None,
     head: options.HeadColumn = None,
     cost: options.CostColumn = None,
     column: options.Kinds = None,
     day_first: options.DayFirst = None,
+    timezone: options.Timezone = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Learn a routing policy, and save it."""
-    from ..experiments.runner import cluster
-    from ..files.graphs.opening import find_node, read_graph
+    """Learn routes and travel times, and save the model."""
+    from ..files.graphs.opening import read_graph
     from ..files.observations import read_observations
     from ..oracle_names import forecaster_named, oracle_named
+    from ..parallel import workers
     from ..storage.atomic import check_output
-    from .models import save_model
 
-    check_output(output, [observations, graph])
+    check_output(output, [*logs, graph])
     if undirected and graph is None:
         raise InputError("--undirected describes the edge list that --graph names")
+    learners = None if oracle == "guided" else oracle_named(oracle), forecaster_named(forecaster)
+    how: dict[str, Any] = {"time": time, "tail": tail, "head": head, "cost": cost, "timezone": timezone}
     with progress_bar("Reading"):
-        network = None if graph is None else read_graph(graph, directed=not undirected)
-        names: dict[str, Any] = {"time": time, "tail": tail, "head": head, "cost": cost}
-        table = read_observations(
-            observations, network, **names, kinds=options.column_kinds(column), day_first=day_first
-        )
-    start, ends = (
-        find_node(table.graph, source, "source"),
-        [find_node(table.graph, end, "target") for end in target],
-    )
+        roads = None if graph is None else read_graph(graph, directed=not undirected)
+        log = read_observations(logs, roads, **how, kinds=options.column_kinds(column), day_first=day_first)
     if not as_json:
-        say(f"Read {len(table.costs):,} rows of costs from {observations}:")
-        print_layout(table.layout)
-    with progress_bar("Fitting"), cluster(scheduler):
+        say(f"Read {len(log.observed):,} costs in {len(log):,} rows from {', '.join(map(str, logs))}:")
+        print_layout(log.schema)
+    with progress_bar("Fitting"), workers(jobs, scheduler):
         from ..routes.estimator import PathGrid
 
-        learners = oracle_named(oracle), forecaster_named(forecaster)
-        router = PathGrid(table.graph, start, ends if ends[1:] else ends[0], *learners, seed, jobs)
-        save_model(router.fit(table.X, table.costs), table.layout, output)
+        ends = target[0] if target and len(target) == 1 else target or None
+        router = PathGrid(log.graph, source, ends, *learners, seed).fit(log)
+        router.save(output)
     summary = router.summary()
     if as_json:
-        return print_json({"model": output, **summary, "columns": table.layout.columns})
-    say(f"Learned routes to {listing(ends)} on {summary['nodes']:,} nodes and {summary['edges']:,} edges.")
+        about = {"columns": log.schema.columns, "timezone": log.schema.timezone}
+        return print_json({"model": output, **summary, **about})
+    say(f"Learned routes on {summary['nodes']:,} nodes and {summary['edges']:,} edges.")
+    if summary["priced_by_attributes"]:
+        say(
+            f"{summary['priced_by_attributes']:,} edges were never driven, and are priced by their attributes."
+        )
     if summary["never_observed"]:
         say(f"Never observed, and so taken only as a last resort: {listing(summary['never_observed'])}.")
     return say(f"Saved {output}.")
@@ -89,63 +87,93 @@ def fit(
 @app.command()
 def predict(
     model: options.ModelFile,
-    table: Annotated[
-        Path, Argument(metavar="TABLE", help="The context, and perhaps a column of closed edges.")
+    requests: Annotated[
+        Path, Argument(metavar="REQUESTS", help="The context, and perhaps source, target and closed.")
     ],
-    source: OtherSource = None,
-    target: OneTarget = None,
-    closed: Annotated[
-        list[str] | None, Option(metavar="U->V", help="An edge that is closed in every row. Repeatable.")
-    ] = None,
+    source: Source = None,
+    target: Target = None,
+    closed: Closed = None,
+    confidence: Confidence = 0.9,
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write the routes: .csv, .json or .geojson."),
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write .csv, .json or .geojson.")
     ] = None,
     plot: Plot = None,
     day_first: options.DayFirst = None,
     trust: options.Trust = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Choose a route for each row of a table."""
-    from ..files.edge_names import EdgeFinder, split_edge
-    from ..files.observations import read_observations
-    from ..files.outputs import ROUTE_FORMATS, output_format, route_text, row_names, write_routes
-    from .models import load_model
+    """Give each row of a table a route, and its travel time with a range."""
+    from ..files.requests import read_requests
+    from ..routes.arrays import with_closed
+    from ..routes.decisions import ROUTE_FORMATS
 
-    for path, formats in ((output, ROUTE_FORMATS), (plot, PLOT_FORMATS)):
-        if path:
-            output_format(path, formats, [model, table])
+    router = _load(model, trust, [requests], {output: ROUTE_FORMATS, plot: PLOT_FORMATS})
     with progress_bar("Predicting"):
-        router, layout = load_model(model, "route", trust)
-        rows = read_observations(table, router.graph, day_first=day_first, layout=layout, outcomes=False)
-        mask = rows.closed
-        if closed:
-            edges = EdgeFinder(router.graph)
-            mask[:, [edges.number(split_edge(edge)) for edge in closed]] = True
-        routes = router.routes(rows.X, mask if mask.any() else None, *_ends(router, source, target))
-    nodes, steps = routes.nodes(), routes.edges()
-    document = {"routes": nodes} | ({"edges": steps} if router.graph.is_multigraph() else {})
-    document |= {"times": rows.times} if rows.times else {}
+        rows = with_closed(read_requests(requests, router.schema, day_first=day_first), closed)
+        decisions = router.decide(rows, source, target, confidence)
+        if plot:
+            _draw(plot, rows.graph, decisions.routes, eta=decisions.eta)
+    _report(decisions, output, as_json)
+
+
+@app.command()
+def eta(
+    model: options.ModelFile,
+    trips: Annotated[Path, Argument(metavar="TRIPS", help="A row a trip: its edges or route, and context.")],
+    confidence: Confidence = 0.9,
+    output: TableOutput = None,
+    day_first: options.DayFirst = None,
+    trust: options.Trust = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Give the travel time of each of your own routes, with a range."""
+    from ..files.outputs import TABLE_FORMATS
+
+    router = _load(model, trust, [trips], {output: TABLE_FORMATS})
+    with progress_bar("Predicting"):
+        decisions = router.eta(trips, confidence, day_first=day_first)
+    _report(decisions, output, as_json)
+
+
+@app.command()
+def matrix(
+    model: options.ModelFile,
+    context: Annotated[Path, Argument(metavar="CONTEXT", help="One row of context.")],
+    nodes: Annotated[Path, Option(metavar="TABLE", help="The stops: a column node, or lat and lon.")],
+    closed: Closed = None,
+    output: TableOutput = None,
+    day_first: options.DayFirst = None,
+    trust: options.Trust = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Give the mean cost between every two stops, for a vehicle-routing solver."""
+    from ..files.outputs import TABLE_FORMATS
+    from ..files.requests import read_requests
+    from ..routes.arrays import with_closed
+    from ..routes.matrix import StopMatrix, read_stops
+
+    router = _load(model, trust, [context, nodes], {output: TABLE_FORMATS})
+    with progress_bar("Predicting"):
+        row = with_closed(read_requests(context, router.schema, day_first=day_first), closed)
+        stops = read_stops(nodes, router.network)
+        result = StopMatrix(stops, router.matrix(router.encode(row), stops))
     if output:
-        write_routes(output, router.graph, document, nodes, steps)
-    if plot:
-        _draw(plot, router.graph, routes)
+        result.save(output)
     if as_json:
-        print_json(document)
+        print_json(result.to_json())
     elif output:
-        say(f"Wrote {len(nodes):,} rows to {output}; {nodes.count(None):,} have no open route.")
+        say(f"Wrote the costs between {len(stops):,} stops to {output}.")
     else:
-        texts = (route_text(*route) or "no open route" for route in zip(nodes, steps, strict=True))
-        heading, names = row_names(document, len(nodes))
-        print_table([(heading, "route"), *zip(names, texts, strict=True)])
+        print_table([["-" if cell is None else cell for cell in row] for row in result.rows()])
 
 
 @app.command()
 def evaluate(
     model: options.ModelFile,
-    observations: Observations,
-    source: OtherSource = None,
-    target: OneTarget = None,
+    logs: Annotated[list[Path], Argument(metavar="LOG...", help=LOG_HELP)],
+    source: Source = None,
+    target: Target = None,
+    confidence: Confidence = 0.9,
     plot: Plot = None,
     time: options.TimeColumn = None,
     tail: options.TailColumn = None,
@@ -155,21 +183,17 @@ def evaluate(
     trust: options.Trust = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Price the policy on later rows, beside the static route and hindsight."""
+    """Judge the routes and the travel times on a later log."""
     from ..files.observations import read_observations
-    from ..files.outputs import output_format
     from ..routes.evaluation import evaluate_routes
-    from .models import load_model
 
-    if plot:
-        output_format(plot, PLOT_FORMATS, [model, observations])
+    router = _load(model, trust, logs, {plot: PLOT_FORMATS})
     with progress_bar("Evaluating"):
-        router, layout = load_model(model, "route", trust)
-        names: dict[str, Any] = {"time": time, "tail": tail, "head": head, "cost": cost}
-        rows = read_observations(observations, router.graph, **names, day_first=day_first, layout=layout)
-        result = evaluate_routes(router, rows.X, rows.costs, *_ends(router, source, target))
+        how: dict[str, Any] = {"time": time, "tail": tail, "head": head, "cost": cost, "day_first": day_first}
+        log = read_observations(logs, **how, schema=router.schema)
+        result = evaluate_routes(router, log, None, source, target, confidence=confidence)
         if plot:
-            _draw(plot, router.graph, result.routes, result.static_routes)
+            _draw(plot, log.graph, result.routes, result.static_routes)
     if as_json:
         print_json(result.to_json())
     else:
@@ -178,30 +202,57 @@ def evaluate(
 
 def print_evaluation(result: Any) -> None:
     """Print what `evaluate_routes` found."""
-    say(f"Mean cost over {result.rows:,} rows:")
     costs = {
         "policy": result.mean_cost,
         "static route": result.static_cost,
         "hindsight": result.hindsight_cost,
     }
-    print_table((f"  {name}", figure(cost)) for name, cost in costs.items())
+    if known := [(f"  {name}", figure(cost)) for name, cost in costs.items() if cost is not None]:
+        say(f"Mean cost over {result.rows:,} rows:")
+        print_table(known)
     say(result.verdict)
 
 
-def _ends(router: Any, source: str | None, target: str | None) -> tuple[Any, Any]:
-    from ..files.graphs.opening import find_node
+def _load(model: Path, trust: list[str] | None, inputs: list[Path], outputs: dict[Path | None, Any]) -> Any:
+    """The model, once each output's name has been checked against its formats and the inputs."""
+    from ..files.outputs import output_format
+    from .models import load_model
 
-    if target is None and len(router.policies_) > 1:
-        raise InputError(
-            f"the model has several targets, so choose one with --target: {listing(router.target)}"
+    for path, formats in outputs.items():
+        if path:
+            output_format(path, formats, [model, *inputs])
+    return load_model(model, "route", trust)
+
+
+def _report(decisions: Any, output: Path | None, as_json: bool) -> None:
+    if output:
+        decisions.save(output)
+    if as_json:
+        print_json(decisions.to_json())
+    elif output:
+        blocked = 0 if decisions.routes is None else decisions.names.count(None)
+        say(
+            f"Wrote {len(decisions):,} rows to {output}"
+            + (f"; {blocked:,} have no open route." if blocked else ".")
         )
-    start = None if source is None else find_node(router.graph, source, "source")
-    return start, None if target is None else find_node(router.graph, target, "target")
+    else:
+        table = decisions.table()
+        if "route" in table:  # last, because it is long
+            table["route"] = [text or "no open route" for text in table.pop("route")]
+        print_table(
+            [
+                table,
+                *(
+                    ["-" if cell is None else cell for cell in row]
+                    for row in zip(*table.values(), strict=True)
+                ),
+            ]
+        )
 
 
-def _draw(path: Path, graph: Any, *routes: Any) -> None:
+def _draw(path: Path, graph: Any, *routes: Any, eta: Any = None) -> None:
     from ..graphs.plot import plot_routes
     from ..storage.atomic import atomic_write
 
     with atomic_write(path) as file:
-        plot_routes(graph, *routes).savefig(file, format=path.suffix[1:].lower())
+        plot_routes(graph, *routes, eta=eta).savefig(file, format=path.suffix[1:].lower())

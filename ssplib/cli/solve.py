@@ -29,7 +29,8 @@ def solve(
         return _solve_instance(file, output, as_json)
 
     from ..files.graphs.opening import find_node, find_weight, read_graph
-    from ..files.outputs import ROUTE_FORMATS, output_format, route_text, write_routes
+    from ..files.outputs import output_format
+    from ..routes.decisions import ROUTE_FORMATS, route_text, write_path
 
     if output:
         output_format(output, ROUTE_FORMATS, [file])
@@ -43,7 +44,7 @@ def solve(
 
         solution = solve_path(graph, *ends, find_weight(graph, weight))
     if output:
-        write_routes(output, graph, solution.to_json(), [solution.path], [solution.edges])
+        write_path(output, graph, solution.path, solution.edges, solution.to_json())
     if as_json:
         return print_json(solution.to_json())
     print_table([("path", route_text(solution.path, solution.edges)), ("cost", f"{solution.cost:.15g}")])
@@ -61,7 +62,8 @@ def _is_instance(file: Path) -> bool:
 def _solve_instance(file: Path, output: Path | None, as_json: bool) -> None:
     from ..exact.instance_files import read_instance
     from ..exact.route_instance import RouteInstance
-    from ..files.outputs import output_format, route_text, write_json
+    from ..files.outputs import output_format, write_json
+    from ..routes.decisions import route_text
 
     if output:
         output_format(output, [".json"], [file])

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,22 +16,15 @@ from oracles.arrays import Array, Floats, Ints, Mask, Matrix
 from oracles.problem import Problem, cheapest
 from oracles.protocol import Oracle, learn
 
-from ..graphs.routes import Routes
+from ..errors import InputError
 from ..routes.estimator import PathGrid
 from ..routes.grid import Cell, Grid
 from ..routes.history import History
-from ..routes.path_grid import follow, remove_cycles, sweep
+from ..routes.path_grid import follow, sweep
 from ..routes.policy import CellClassifier, RoutePolicy
 
 # step(cell, rows, allowed) gives a class for each of the rows that are at the cell. No class stays put.
 Step = Callable[[Cell, Ints, Mask], Ints]
-
-
-class Searn(PathGrid):
-    """The first-to-last reduction, with the arguments and methods of `PathGrid`."""
-
-    def _trainer(self, source: int) -> Callable[..., RoutePolicy]:
-        return partial(SearnPolicy.train_from, source)
 
 
 @dataclass(frozen=True)
@@ -39,8 +32,10 @@ class SearnPolicy(RoutePolicy):
     """Classifiers for the cells that training reached. Any other cell takes the least forecast."""
 
     @classmethod
-    def train_from(cls, source: int, grid: Grid, oracle: Oracle, history: History) -> SearnPolicy:
+    def train_from(cls, grid: Grid, oracle: Oracle, history: History, source: int) -> SearnPolicy:
         """Train each step on the vertices that the steps before it lead to."""
+        if source < 0:
+            raise InputError("Searn trains from the source onwards, so it needs one")
         measures, hinted = history.measures, history.hinted
         is_open = np.ones(measures[:, 0].shape, bool) if history.is_open is None else history.is_open
         realised, forecast = (_offers(grid, measures[:, measure], is_open) for measure in (0, 1))
@@ -53,7 +48,7 @@ class SearnPolicy(RoutePolicy):
                 allowed=allowed,
                 hints=hints if hinted else None,
                 costs=realised(cell, rows),
-                weights=np.ones(len(rows)),
+                weights=history.weights[rows],
             )
             if not problem.contested.any():
                 return cheapest(hints, allowed)
@@ -64,7 +59,7 @@ class SearnPolicy(RoutePolicy):
         longest = max(len(arcs or ()) for arcs in _walk(grid, source, is_open, step))
         return cls(grid, classifiers, hinted, len(classifiers), longest)
 
-    def walks(self, context: Matrix, forecast: Floats, source: int) -> list[list[int] | None]:
+    def walks(self, context: Matrix, forecast: Floats, source: Any) -> list[list[int] | None]:
         """Each row's arcs with any cycles left in, or None if no route is open."""
         is_open = np.isfinite(forecast.T)
         offers = _offers(self.grid, np.where(is_open, forecast.T, 0), is_open)
@@ -74,19 +69,23 @@ class SearnPolicy(RoutePolicy):
 
         return _walk(self.grid, source, is_open, step)
 
-    def routes(self, context: Matrix, forecast: Floats, source: int) -> Routes:
-        """Each row's simple route."""
-        heads, walks = self.grid.network.heads.tolist(), self.walks(context, forecast, source)
-        return Routes.from_lists(
-            self.grid.network, source, [w and remove_cycles(w, source, heads) for w in walks]
-        )
+    @property
+    def shifts(self) -> None:
+        """The compiled sweep runs from the target backwards, so it cannot stand in for these walks."""
 
 
-def _walk(grid: Grid, source: int, is_open: Mask, step: Step) -> list[list[int] | None]:
+class Searn(PathGrid):
+    """The first-to-last reduction, with the arguments and methods of `PathGrid`. It needs a source."""
+
+    _train = staticmethod(SearnPolicy.train_from)
+
+
+def _walk(grid: Grid, source: Any, is_open: Mask, step: Step) -> list[list[int] | None]:
     """Move every row from the source to the target. An arc is allowed if the steps left then suffice."""
     network, useful = grid.network, grid.network.useful_arcs(grid.target)
     hops = _distances(grid, np.ones(is_open.shape), is_open)
-    position = np.where(np.isfinite(hops[source]), source, grid.target)
+    reachable = np.isfinite(hops[source, np.arange(hops.shape[1])])
+    position = np.where(reachable, source, grid.target)
     walks: list[list[int]] = [[] for _ in position]
     for stage in range(grid.n_stages, 0, -1):
         before = position.copy()
@@ -98,7 +97,7 @@ def _walk(grid: Grid, source: int, is_open: Mask, step: Step) -> list[list[int] 
             position[rows] = network.heads[taken]
             for row, arc in zip(rows.tolist(), taken.tolist(), strict=True):
                 walks[row].append(arc)
-    return [walk if found else None for walk, found in zip(walks, np.isfinite(hops[source]), strict=True)]
+    return [walk if found else None for walk, found in zip(walks, reachable, strict=True)]
 
 
 def _offers(grid: Grid, costs: Floats, is_open: Mask) -> Callable[[Cell, Ints], Floats]:

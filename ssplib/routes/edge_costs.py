@@ -2,42 +2,115 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints
+from oracles.arrays import Floats, Ints, Mask
 
+from ..data import Log
+from ..data.columns import dense
+from ..data.pairs import row_chunks, spaced_rows
 from ..errors import InputError
+from ..forecast.protocol import Forecast, forecast_pairs
+from ..storage.saved import saved
+
+# Among many guesses a search finds the lowest, so an edge that nobody drove is marked up.
+CAUTION = 1.1
+# No edge is forecast below this share of its least reading.
+FLOOR_SHARE = 0.25
+# A static cost that only the forecaster knows is its mean over this many rows.
+STATIC_ROWS = 12
 
 
+@saved("edge costs", "means floors unobserved undriven")
 @dataclass(frozen=True)
 class EdgeCosts:
     """Each edge's mean cost and the least that may be forecast for it.
 
-    An edge that was never observed costs more than all the others together, so it is a last resort.
+    Attributes:
+        unobserved: the edges with no reading and no attribute to go by. They are a last resort.
+        undriven: the edges with no reading, which are forecast from their attributes.
     """
 
     means: Floats
     floors: Floats
     unobserved: Ints
+    undriven: Ints = field(default_factory=lambda: np.empty(0, int))
 
     @classmethod
-    def learn(cls, costs: Floats) -> EdgeCosts:
-        seen = np.isfinite(costs)
-        if costs.size and not seen.any():
+    def of(cls, log: Log) -> EdgeCosts:
+        """From the readings alone. An edge that has none counts as a typical one."""
+        (weights, sums), least = np.zeros((2, log.n_items)), np.full(log.n_items, np.inf)
+        for chunk in row_chunks(len(log), len(log.observed) // len(log)):
+            part = log[chunk]
+            seen = ~np.isnan(part.shares)
+            edges, values, each = part.items[seen], part.shares[seen], part.pair_weights
+            # A share of a total only stands in for an edge that was never timed alone.
+            guessed = np.isnan(part.values[seen])
+            each = np.where(guessed, 1e-12, 1) * (1 if each is None else each[seen])
+            weights += np.bincount(edges, each, log.n_items)
+            sums += np.bincount(edges, each * values, log.n_items)
+            np.minimum.at(least, edges, np.where(guessed, values / 1000, values))
+        if not (seen := weights > 0).any():
             raise InputError("costs has no observed value: every one is NaN or infinite")
-        counts = seen.sum(axis=0)
-        means = costs.sum(axis=0, where=seen) / np.maximum(counts, 1)
-        floors = np.where((costs < 0).any(axis=0), -np.inf, 0.0)
-        unobserved = np.flatnonzero(counts == 0)
-        means[unobserved] = floors[unobserved] = (
-            2 * np.abs(costs).max(axis=0, where=seen, initial=0).sum() or 1
-        )
-        return cls(means, floors, unobserved)
+        means = sums / np.where(seen, weights, 1)
+        floors = np.where(least < 0, -np.inf, FLOOR_SHARE * least)
+        means[~seen] = floors[~seen] = np.median(np.abs(means[seen]))
+        return cls(means, floors, np.flatnonzero(~seen))
+
+    def informed(self, log: Log, forecast: Forecast) -> EdgeCosts:
+        """The same, with the forecaster's word on each edge that was never timed alone."""
+        timed = np.zeros(log.n_items, bool)
+        timed[log.items if log.totals is None else log.items[~np.isnan(log.values)]] = True
+        edges, sample = np.flatnonzero(~timed), log[spaced_rows(len(log), STATIC_ROWS)]
+        rows = np.arange(len(sample)).repeat(len(edges))
+        guesses = forecast_pairs(forecast, sample, rows, np.tile(edges, len(sample)))
+        means, floors = self.means.copy(), self.floors.copy()
+        means[edges] = guesses.reshape(len(sample), len(edges)).mean(axis=0)
+        never = self.unobserved
+        known = _described(log, never) & (means[never] > 0)
+        floors[never[known]] = FLOOR_SHARE * means[never[known]]
+        costs = EdgeCosts(means, floors, never[~known], never[known])
+        return replace(costs, means=costs.plausible(means))
 
     @cached_property
     def signed(self) -> bool:
         """Whether any cost was negative."""
         return bool((self.floors < 0).any())
+
+    def plausible(self, forecast: Floats, edges: Ints | slice = slice(None)) -> Floats:
+        """A forecast of some edges, in its last axis, kept from making bargains of its errors."""
+        marked_up = forecast * self._markups[edges] if len(self.undriven) else forecast
+        return np.maximum(marked_up, self.floors[edges])
+
+    def penalties(self, costs: Floats) -> Floats:
+        """Rows x 1: what a search adds for a last resort. It is well over the cost of any route."""
+        return 4 * np.abs(costs).sum(axis=1, keepdims=True) + np.finfo(float).tiny
+
+    def for_search(self, costs: Floats) -> Floats:
+        """Rows x edges under which a route takes as few last resorts as it can."""
+        if not len(self.unobserved):
+            return costs
+        dearer = costs.copy()
+        dearer[:, self.unobserved] += self.penalties(costs)
+        return dearer
+
+    @cached_property
+    def _markups(self) -> Floats:
+        markups = np.ones(len(self.means))
+        markups[self.undriven] = CAUTION
+        return markups
+
+
+def _described(log: Log, edges: Ints) -> Mask:
+    """Whether each edge has an attribute that some driven edge has too: a number, or the same level."""
+    if log.encoding is None or not len(edges):
+        return np.zeros(len(edges), bool)
+    usual, driven = log.encoding.usual, log.counts > 0
+    known = ~np.isnan(dense(usual.numbers))
+    described = (known[edges] & known[driven].any(axis=0)).any(axis=1)
+    for labels in usual.labels.values():
+        described |= (labels.codes[edges] >= 0) & np.isin(labels.codes[edges], labels.codes[driven])
+    return described

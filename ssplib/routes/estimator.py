@@ -1,58 +1,58 @@
-"""`PathGrid`, the estimator that users call: labels and tables outside, arrays inside."""
+"""`PathGrid`, the scikit-learn estimator around a `RouteModel`."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import replace
-from functools import partial
-from typing import Any, Self
+from collections.abc import Hashable
+from typing import Any, ClassVar, Self
 
 import networkx as nx
 import numpy as np
-from joblib import Parallel, delayed
+from sklearn.utils.metadata_routing import UNUSED
 
-from oracles.arrays import Floats, Matrix
+from oracles.arrays import Floats
 from oracles.guided import Guided
 from oracles.protocol import Oracle, seeded
 
-from ..context import ContextEncoder, Features
-from ..errors import InputError, listing
+from ..data import Requests
+from ..errors import InputError, note
 from ..estimator import DecisionEstimator, one_blas_thread
-from ..forecast.fitting import fit_forecast
-from ..forecast.observations import Observations
-from ..graphs.network import Edge, Network, edge_name
+from ..graphs.network import Edge, Network
 from ..graphs.routes import Routes
-from ..graphs.shortest import flatten_cycles, refuse_negative_cycle
-from .edge_costs import EdgeCosts
-from .grid import Grid, is_complete
-from .history import History
-from .inputs import closed_mask, cost_matrix
-from .policy import RoutePolicy
-from .probation import train_on_probation
-
-# Rows x edges in a batch: the search wants to stay in cache, the sweep to spread its cost per cell.
-SEARCH_BATCH, SWEEP_BATCH = 400_000, 20_000_000
+from ..parallel import workers
+from .arrays import route_log, route_requests, weighted
+from .decisions import RouteDecisions
+from .endpoints import is_by_row, vertices
+from .evaluation import route_score, travel_time_figures
+from .fitting import fit_routes
+from .gate import train_gated
+from .model import RouteModel
 
 
 class PathGrid(DecisionEstimator):
-    """Learn which route to take, from past edge costs and their context.
+    """Learn which route to take and how long it takes, from past trips or edge costs and their context.
 
     Args:
-        graph: any NetworkX graph. A node with the attribute `through=False` can only start or end a route.
-        source: where routes start, unless `predict` is given another.
-        target: where routes end, or a list of such nodes, which then share one forecaster.
+        graph: any NetworkX graph; by default the log's own. A node with the attribute `through=False` can
+            only start or end a route.
+        source: where routes start, unless a prediction is given another.
+        target: where they end, or a list of such nodes. The oracle corrects the forecast's routes to these.
         oracle: the cost-sensitive learner for each cell; `Guided()` by default.
-        forecaster: "auto", a scikit-learn regressor, or None for the published algorithm.
+        forecaster: "auto", a `Forecaster`, a scikit-learn regressor, or None for the published algorithm.
         random_state: the seed for every part that was given none.
-        n_jobs: how many targets to train at once, through joblib.
+        n_jobs: how many of the forecaster's members, and then of the targets, joblib fits at once.
     """
+
+    model_: RouteModel
+    _train = staticmethod(train_gated)
+    # `costs` is scikit-learn's `y`, and no metadata to route.
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"costs": UNUSED}
+    __metadata_request__score: ClassVar[dict[str, str]] = {"costs": UNUSED}
 
     def __init__(
         self,
-        graph: nx.Graph,
-        source: Hashable,
-        target: Hashable | list[Hashable],
+        graph: nx.Graph | None = None,
+        source: Hashable = None,
+        target: Hashable | list[Hashable] = None,
         oracle: Oracle | None = None,
         forecaster: Any = "auto",
         random_state: int | None = 0,
@@ -67,49 +67,25 @@ class PathGrid(DecisionEstimator):
         self.n_jobs = n_jobs
 
     @one_blas_thread()
-    def fit(self, X: Any, costs: Any) -> Self:
-        """Learn from rows in time order.
+    def fit(self, X: Any, costs: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from a log, or from `X` and `costs`. Rows that have no time must be in time order.
 
         Args:
-            X: rows x features, as an array, a sparse matrix or a frame. `name@u->v` belongs to one edge.
+            X: a `Log`, a file or a frame of observations, or a list of those. Beside `costs`, it is rows x
+                features, as an array, a sparse matrix or a frame; `name@u->v` belongs to one edge.
             costs: rows x edges in `list(graph.edges)` order, or a frame with `u->v` columns.
                 NaN is a cost that was not observed, and inf an edge that was closed.
+            sample_weight: how much each row counts.
         """
-        network, hinted = Network.from_graph(self.graph), self.forecaster is not None
         oracle = seeded(Guided() if self.oracle is None else self.oracle, self.random_state)
-        source, grids = self._lay_out(network, published=not hinted and is_complete(network))
-        encoder = ContextEncoder.learn(X, network.edge_number, len(network.edges) if hinted else 0)
-        features = encoder.encode(X)
-        costs = cost_matrix(network, costs, len(features))
-        edge_costs = EdgeCosts.learn(costs)
-        refuse_negative_cycle(network, edge_costs.means)
-
-        forecast, held_out = None, np.broadcast_to(edge_costs.means, costs.shape)
-        if hinted and network.edges:
-            seen = Observations(len(network.edges), np.where(np.isinf(costs), np.nan, costs))
-            forecast, held_out = fit_forecast(self.forecaster, features, seen, random_state=self.random_state)
-        history = History.of(features.matrix, costs, _plausible(held_out, edge_costs, grids), hinted)
-        del held_out
-
-        train = delayed(self._trainer(source))
-        policies = Parallel(self.n_jobs if len(grids) > 1 else 1)(
-            train(grid, oracle, history) for grid in grids
-        )
-        # Workers send back their own copies of the grids.
-        self.policies_ = {
-            g.target: replace(policy, grid=g) for g, policy in zip(grids, policies, strict=True)
-        }
-        self._forget_table()
-        self.network_, self.source_, self.n_rows_ = network, source, len(features)
-        self.encoder_, self.forecast_, self.edge_costs_ = encoder, forecast, edge_costs
+        log = weighted(route_log(X, costs, network=self.graph), sample_weight)
+        source, targets = self._named_ends(log.schema.network)
+        if not targets and (self.oracle is not None or self.forecaster is None):
+            note("No target was named, so no oracle is trained: routes follow the forecast or mean costs.")
+        with workers(self.n_jobs):
+            learners = oracle, self.forecaster, self.random_state
+            self.model_ = fit_routes(log, source, targets, *learners, self._train)
         return self
-
-    def routes(self, X: Any, closed: Any = None, source: Any = None, target: Any = None) -> Routes:
-        """The routes as arcs, for pricing and counting them. The arguments are those of `predict`."""
-        start, end = self.endpoints(source, target)
-        policy = self.policies_[end]
-        batches = self._batches(X, closed, policy, SWEEP_BATCH if policy.classifiers else SEARCH_BATCH)
-        return Routes.join([policy.routes(context, forecast, start) for context, forecast in batches])
 
     def predict(
         self, X: Any, closed: Any = None, source: Any = None, target: Any = None
@@ -119,10 +95,14 @@ class PathGrid(DecisionEstimator):
         Args:
             X: rows x features, as in `fit`.
             closed: rows x edges, boolean, or a frame with a `u->v` column for each edge that may be closed.
-            source: start somewhere else.
-            target: which of several fitted targets to go to.
+            source, target: a node or (latitude, longitude), or a list of one a row. One row of `X` serves
+                a list of any length.
         """
         return self.routes(X, closed, source, target).nodes()
+
+    def routes(self, X: Any, closed: Any = None, source: Any = None, target: Any = None) -> Routes:
+        """The same routes as arcs, for pricing and counting them."""
+        return self.fitted.routes(self.requests(X, closed), source, target)
 
     def predict_edges(
         self, X: Any, closed: Any = None, source: Any = None, target: Any = None
@@ -134,105 +114,65 @@ class PathGrid(DecisionEstimator):
         self, X: Any, closed: Any = None, source: Any = None, target: Any = None
     ) -> list[list[Any] | None]:
         """The raw walks that the regret theorem speaks of: the nodes visited, with any cycles left in."""
-        start, end = self.endpoints(source, target)
-        policy = self.policies_[end]
-        batches = self._batches(X, closed, policy, SWEEP_BATCH)
-        walks = [walk for context, forecast in batches for walk in policy.walks(context, forecast, start)]
-        return Routes.from_lists(self.network_, start, walks).nodes()
+        return self.fitted.search(self.requests(X, closed), source, target, walks=True)[0].nodes()
 
-    def score(self, X: Any, costs: Any) -> float:
-        """Minus the mean cost of the routes, over all targets, as `evaluate_routes` measures it."""
-        from .evaluation import evaluate_routes
+    def decide(
+        self, requests: Any, source: Any = None, target: Any = None, confidence: float = 0.9
+    ) -> RouteDecisions:
+        """A route, `eta`, `low` and `high` for each row of a file, a frame, a dict or a list of dicts.
 
-        self._require_fitted()
-        targets = [self.network_.nodes[target] for target in self.policies_]
-        return -float(np.mean([evaluate_routes(self, X, costs, target=node).mean_cost for node in targets]))
+        Rows may have `source`, `target` and `closed`. The range holds the share `confidence` of trips.
+        """
+        return self.fitted.decide(requests, source, target, confidence)
 
-    def endpoints(self, source: Any = None, target: Any = None) -> tuple[int, int]:
-        """The vertex numbers of a source and a fitted target, which must be joined by a route."""
-        self._require_fitted()
-        network = self.network_
-        start = self.source_ if source is None else network.vertex(source, "source")
-        end = next(iter(self.policies_)) if target is None else network.vertex(target, "target")
-        if end not in self.policies_ or (target is None and len(self.policies_) > 1):
-            fitted = listing(network.nodes[vertex] for vertex in self.policies_)
-            raise InputError(f"target must be one of the fitted targets, {fitted}; got {target!r}")
-        if start not in self.policies_[end].grid.hops:
-            raise network.no_route(start, end)
-        return start, end
+    def eta(self, plans: Any, confidence: float = 0.9) -> RouteDecisions:
+        """`eta`, `low` and `high` of given routes: a row a trip, with its `edges` or `route` and context."""
+        return self.fitted.eta(plans, confidence)
 
-    def policy_inputs(self, X: Any, closed: Any = None, target: Any = None) -> tuple[Matrix, Floats]:
-        """The encoded context, and the forecast costs (rows x edges; infinite where closed)."""
-        policy = self.policies_[self.endpoints(target=target)[1]]
-        return next(self._batches(X, closed, policy, sys.maxsize))
+    def predict_costs(self, X: Any) -> Floats:
+        """The forecast mean cost, rows x edges."""
+        return self.fitted.costs(self.requests(X))
+
+    def matrix(self, X: Any, sources: Any, targets: Any = None, closed: Any = None) -> Floats:
+        """The mean cost from each source to each target under one row of `X`; inf where there is no route."""
+        return self.fitted.matrix(self.requests(X, closed), sources, targets)
+
+    def score(self, X: Any, costs: Any = None, sample_weight: Any = None) -> float:
+        """Minus the routes' mean cost, over all named targets. With none, minus the error of a log's trips."""
+        model = self.fitted
+        log = model.encode(weighted(route_log(X, costs, schema=model.schema), sample_weight))
+        if not model.policies and (error := travel_time_figures(model, log)["eta_error"]) is not None:
+            return -error
+        targets = [model.network.nodes[target] for target in model.policies] or [None]
+        return float(np.mean([route_score(model, log, target) for target in targets]))
+
+    def requests(self, X: Any, closed: Any = None) -> Requests:
+        """The arguments of a prediction, encoded as the methods of `model_` take them."""
+        return self.fitted.encode(route_requests(X, closed, self.fitted.schema))
 
     def summary(self) -> dict[str, Any]:
         """What was learned from what, as plain data."""
-        self._require_fitted()
-        policies = self.policies_.values()
-        return {
-            "rows": self.n_rows_,
-            "nodes": len(self.network_.nodes),
-            "edges": len(self.network_.edges),
-            "stages": max(policy.n_stages for policy in policies),
-            "cells": sum(policy.n_cells for policy in policies),
-            "classifiers": sum(len(policy.classifiers) for policy in policies),
-            "never_observed": [edge_name(edge) for edge in self.unobserved_edges_],
-        }
+        return self.fitted.summary()
+
+    @property
+    def network_(self) -> Network:
+        """The graph as arrays."""
+        return self.fitted.network
 
     @property
     def mean_costs_(self) -> Floats:
         """Each edge's mean cost in training."""
-        return self.edge_costs_.means
+        return self.fitted.mean_costs
 
     @property
     def unobserved_edges_(self) -> list[Edge]:
-        """The edges never seen in training. A route takes one only when it has no other way."""
-        return [self.network_.edges[edge] for edge in self.edge_costs_.unobserved]
+        """The edges with no reading and no attributes. A route takes one only when it has no other way."""
+        return [self.network_.edges[edge] for edge in self.fitted.unobserved]
 
-    def _trainer(self, source: int) -> Callable[..., RoutePolicy]:
-        """What trains one target's policy. The baselines put their own here."""
-        corrects = self.forecaster is not None and (self.oracle is None or isinstance(self.oracle, Guided))
-        return partial(train_on_probation, source) if corrects else RoutePolicy.train
-
-    def _lay_out(self, network: Network, published: bool) -> tuple[int, list[Grid]]:
-        source = network.vertex(self.source, "source")
-        nodes = self.target if isinstance(self.target, list) else [self.target]
-        if not nodes:
-            raise InputError("target is an empty list; name at least one node")
-        targets = dict.fromkeys(network.vertex(node, "target") for node in nodes)
-        grids = [Grid(network, target, published) for target in targets]
-        for grid in grids:
-            if source not in grid.hops:
-                raise network.no_route(source, grid.target)
-        return source, grids
-
-    def _batches(
-        self, X: Any, closed: Any, policy: RoutePolicy, size: int
-    ) -> Iterator[tuple[Matrix, Floats]]:
-        """The context and the forecast costs, infinite where closed, a batch of rows at a time."""
-        features = self.encoder_.encode(X)
-        if len(features) == 0:
-            raise InputError("X has no rows")
-        mask = None if closed is None else closed_mask(self.network_, closed, len(features))
-        step = max(16, size // max(len(self.network_.edges), 1))
-        for start in range(0, len(features), step):
-            batch = features[start : start + step]
-            forecast = _plausible(self._forecast(batch), self.edge_costs_, [policy.grid])
-            if mask is not None:
-                forecast[mask[start : start + step]] = np.inf
-            yield batch.matrix, forecast
-
-    def _forecast(self, features: Features) -> Floats:
-        if self.forecast_ is None:
-            return np.tile(self.edge_costs_.means, (len(features), 1))
-        return self.forecast_.predict(features)
-
-
-def _plausible(forecast: Floats, edge_costs: EdgeCosts, grids: list[Grid]) -> Floats:
-    """Keep a forecast's errors from inventing negative edges or negative cycles."""
-    forecast = np.maximum(forecast, edge_costs.floors)
-    if edge_costs.signed:
-        for grid in grids:
-            forecast = flatten_cycles(grid.network, forecast, grid.target)
-    return forecast
+    def _named_ends(self, network: Any) -> tuple[int, list[int]]:
+        if is_by_row(self.source):
+            raise InputError("source is one node; give each row its own when predicting")
+        if is_by_row(self.target) and not len(self.target):  # type: ignore[arg-type]
+            raise InputError("target is an empty list; name at least one node, or leave it out")
+        targets = dict.fromkeys(vertices(network, self.target, "target").tolist())
+        return int(vertices(network, self.source, "source")[0]), [end for end in targets if end >= 0]

@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 
 from ..graphs.network import Network
+from ..storage.saved import saved
 
 STAY = -1
 
@@ -28,6 +29,7 @@ class Cell:
     heads: tuple[int, ...]
 
 
+@saved("grid", "network target published")
 @dataclass(frozen=True, eq=False)
 class Grid:
     """The cells that lead to one target. There are three layouts.
@@ -49,7 +51,7 @@ class Grid:
     @property
     def skips(self) -> bool:
         """Whether a move is offered only in the stage after its head's route changed."""
-        return not self.published and self._levels is None
+        return not self.published and self.levels is None
 
     @cached_property
     def hops(self) -> dict[int, int]:
@@ -61,11 +63,11 @@ class Grid:
         vertices: Collection[int]
         if self.published:
             vertices = range(len(self.network.nodes))
-        elif self._levels is not None:
-            vertices = self._levels[stage] if stage < len(self._levels) else ()
+        elif self.levels is not None:
+            vertices = self.levels[stage] if stage < len(self.levels) else ()
         else:
             vertices = {tail for head in changed for tail in self._backwards[head]}
-        return [Cell(stage, vertex, *self._classes[vertex]) for vertex in sorted(vertices)]
+        return [Cell(stage, vertex, *self.classes[vertex]) for vertex in sorted(vertices)]
 
     @cached_property
     def _arcs(self) -> list[tuple[int, int, int, int]]:
@@ -85,13 +87,15 @@ class Grid:
         return graph
 
     @cached_property
-    def _levels(self) -> list[list[int]] | None:
+    def levels(self) -> list[list[int]] | None:
+        """The vertices of each stage, from the target, or None if there are cycles."""
         if not nx.is_directed_acyclic_graph(self._backwards):
             return None
         return list(nx.topological_generations(self._backwards))
 
     @cached_property
-    def _classes(self) -> list[tuple[tuple[int, ...], ...]]:
+    def classes(self) -> list[tuple[tuple[int, ...], ...]]:
+        """For each vertex, the arcs, edges and heads of its cells' classes."""
         moves = [[(STAY, STAY, vertex)] for vertex in range(len(self.network.nodes))]
         for arc, edge, tail, head in self._arcs:
             if head in self.hops:

@@ -2,44 +2,48 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from oracles.arrays import Array, Floats, Ints, Mask, Matrix
+from oracles.arrays import Array, Floats, Mask, Matrix
+
+from ..data import Log
 
 
 @dataclass(frozen=True)
 class History:
-    """Past costs beside their held-out forecasts.
+    """Past costs beside their held-out forecasts. It is dense, so it holds a sample of a large log.
 
     Attributes:
         context: rows x features.
         measures: edges x (realised cost, forecast cost) x rows. The forecast fills in for an unseen cost.
         is_open: edges x rows, or None if no edge was ever closed.
+        weights: how much each row counts.
         hinted: whether the oracles see the forecast. Without a forecaster it is only the mean costs.
     """
 
     context: Matrix
     measures: Array
     is_open: Mask | None
+    weights: Floats
     hinted: bool
 
     @classmethod
-    def of(cls, context: Matrix, costs: Floats, forecast: Floats, hinted: bool) -> History:
-        """From rows x edges arrays, with NaN for a cost that was not seen and inf for a closed edge."""
-        measures = np.empty((costs.shape[1], 2, len(costs)))
-        measures[:, 0], measures[:, 1] = costs.T, forecast.T
-        is_open = measures[:, 0] != np.inf
-        np.copyto(measures[:, 0], measures[:, 1], where=~np.isfinite(measures[:, 0]))
-        return cls(context, measures, None if is_open.all() else is_open, hinted)
+    def of(cls, log: Log, context: Matrix, forecast: Floats, hinted: bool) -> History:
+        """From a log, and a forecast of its rows x edges."""
+        measures = np.empty((log.n_items, 2, len(log)))
+        measures[:, 0], measures[:, 1] = log.matrix().T, forecast.T
+        np.copyto(measures[:, 0], measures[:, 1], where=np.isnan(measures[:, 0]))
+        is_open = log.allowed()
+        weights = np.ones(len(log)) if log.weights is None else log.weights
+        return cls(context, measures, None if is_open.all() else is_open.T.copy(), weights, hinted)
 
     def __len__(self) -> int:
         return self.measures.shape[2]
 
-    def take(self, rows: Ints) -> History:
-        """Some of the rows."""
-        is_open = None if self.is_open is None else self.is_open.take(rows, axis=1)
-        return replace(
-            self, context=self.context[rows], measures=self.measures.take(rows, axis=2), is_open=is_open
-        )
+    def by_row(self) -> tuple[Floats, Floats]:
+        """Rows x edges of the realised costs, and of the forecast, which is infinite where closed."""
+        costs, forecast = self.measures.transpose(1, 2, 0)
+        is_open = True if self.is_open is None else self.is_open.T
+        return costs, np.ascontiguousarray(np.where(is_open, forecast, np.inf))

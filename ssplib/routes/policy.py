@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +14,15 @@ from oracles.problem import Problem, Query, cheapest
 from oracles.protocol import Oracle, choose, follows_hints, learn
 
 from ..graphs.routes import Routes
-from ..graphs.shortest import shortest_routes
+from ..graphs.shortest import flatten_cycles, shortest_routes
 from ..progress import report
+from ..storage.saved import saved
 from .grid import STAY, Cell, Grid
 from .history import History
 from .path_grid import Choices, decode, remove_cycles, sweep
 
 
+@saved("cell classifier", "oracle known")
 @dataclass(frozen=True)
 class CellClassifier:
     """A fitted oracle, and the classes that it met in training."""
@@ -27,6 +31,7 @@ class CellClassifier:
     known: Mask
 
 
+@saved("route policy", "grid classifiers hinted cells stages")
 @dataclass(frozen=True)
 class RoutePolicy:
     """The classifiers for one target, by stage and vertex. Any other cell takes the least forecast.
@@ -46,16 +51,10 @@ class RoutePolicy:
         grid: Grid,
         oracle: Oracle,
         history: History,
-        vertices: Container[int] | None = None,
         route_costs: dict[int, Array] | None = None,
     ) -> RoutePolicy:
-        """Path Grid Train.
-
-        Args:
-            vertices: learn only at these, if given.
-            route_costs: each vertex that is a key here gets the cost of its route in each row.
-        """
-        classifiers, weights = {}, np.ones(len(history))
+        """Path Grid Train. Each vertex that is a key of `route_costs` gets its route's cost in each row."""
+        classifiers, weights = {}, history.weights
 
         def decide(cell: Cell, offers: Array, allowed: Mask) -> Ints:
             costs, forecast = offers
@@ -63,7 +62,7 @@ class RoutePolicy:
             problem = Problem(
                 context=history.context, allowed=allowed, hints=hints, costs=costs, weights=weights
             )
-            if (vertices is None or cell.vertex in vertices) and problem.contested.any():
+            if problem.contested.any():
                 fitted, choice = learn(oracle, problem, held_out=not grid.published)
                 if not follows_hints(fitted):
                     known = np.asarray(allowed.any(axis=0))
@@ -100,21 +99,49 @@ class RoutePolicy:
 
         return list(sweep(self.grid, measures, None if is_open.all() else is_open, decide))
 
-    def walks(self, context: Matrix, forecast: Floats, source: int) -> list[list[int] | None]:
-        """Path Grid Test: each row's arcs with any cycles left in, or None if no route is open."""
+    def walks(self, context: Matrix, forecast: Floats, source: Any) -> list[list[int] | None]:
+        """Path Grid Test: each row's arcs with any cycles left in, or None if no route is open.
+
+        `source` is one vertex, or one a row.
+        """
         walks, ends = decode(self.choices(context, forecast), source, len(forecast))
         return [
             [arc for arc in walk if arc != STAY] if end == self.grid.target else None
             for walk, end in zip(walks.tolist(), ends.tolist(), strict=True)
         ]
 
-    def routes(self, context: Matrix, forecast: Floats, source: int) -> Routes:
-        """Each row's simple route."""
-        network = self.grid.network
+    def walk_routes(self, context: Matrix, forecast: Floats, source: Any) -> Routes:
+        """The walks, for a forecast that may have negative cycles."""
+        forecast = flatten_cycles(self.grid.network, forecast, self.grid.target)
+        return Routes.from_lists(self.grid.network, source, self.walks(context, forecast, source))
+
+    def routes(self, context: Matrix, forecast: Floats, source: Any) -> Routes:
+        """Each row's simple route, by the quickest means that gives what `walks` would."""
+        network, sources = self.grid.network, np.full(len(forecast), source)
         if not self.classifiers:
             # When every cell takes the least forecast, the sweep is Bellman-Ford on the forecast.
             return shortest_routes(network, forecast, source, self.grid.target)
+        forecast = flatten_cycles(network, forecast, self.grid.target)
+        if self.shifts is not None:
+            from .compiled_sweep import corrected_routes
+
+            return corrected_routes(self.grid, self._cells, forecast, self.shifts(context), sources)
         heads, walks = network.heads.tolist(), self.walks(context, forecast, source)
+        starts = zip(walks, sources.tolist(), strict=True)
         return Routes.from_lists(
-            network, source, [walk and remove_cycles(walk, source, heads) for walk in walks]
+            network, source, [walk and remove_cycles(walk, at, heads) for walk, at in starts]
         )
+
+    @cached_property
+    def shifts(self) -> Callable[[Matrix], Floats] | None:
+        """From the context to what each classifier adds to its hints, if that is all that they do."""
+        oracles = [classifier.oracle for classifier in self.classifiers.values()]
+        # A subclass may choose in a way of its own.
+        join = vars(type(oracles[0])).get("joint_shifts") if oracles else None
+        return join(oracles) if join and self.hinted and not self.grid.published else None
+
+    @cached_property
+    def _cells(self) -> Any:
+        from .compiled_sweep import Classifiers
+
+        return Classifiers.of(self.grid, {cell: each.known for cell, each in self.classifiers.items()})

@@ -15,9 +15,11 @@ from oracles.problem import cheapest
 
 from ..errors import InputError
 from ..graphs.routes import Routes
+from ..graphs.shortest import flatten_cycles
 from .estimator import PathGrid
 from .grid import STAY, Cell, Grid
 from .path_grid import Choices, decode, sweep
+from .policy import RoutePolicy
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,14 @@ def route_regret(
         probabilities: each context's probability; equal by default.
         closed, source, target: as for `predict`.
     """
-    start, end = router.endpoints(source, target)
-    policy, means = router.policies_[end], np.asarray(means)
-    context, forecast = router.policy_inputs(X, closed, target)
+    model, requests, means = router.fitted, router.requests(X, closed), np.asarray(means)
+    _, sources, targets = model.endpoints(requests, source, target)
+    start, end = int(sources[0]), int(targets[0])
+    if (sources != start).any() or (targets != end).any():
+        raise InputError("regret is measured between one source and one target")
+    policy = model.policies.get(end) or RoutePolicy(Grid(model.network, end), {}, True, 0, 0)
+    context, forecast = model.oracle_context(requests), model.for_search(requests, model.costs(requests))
+    forecast = flatten_cycles(model.network, forecast, end)
     if means.shape != forecast.shape:
         raise InputError(f"means must be rows x edges, {forecast.shape}; its shape is {means.shape}")
     stages, routes = policy.choices(context, forecast), policy.routes(context, forecast, start)

@@ -1,0 +1,135 @@
+"""The held-out trips that ranges are calibrated on: the log's own, or routes through its timed rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from oracles.arrays import Floats, Ints
+
+from ..data import Log, Pairs
+from ..data.pairs import spaced_rows
+from ..graphs.network import Network
+from ..graphs.shortest import shortest_routes
+from .edge_costs import EdgeCosts
+from .ranges import Ranges, fit_scale, trip_sums, trip_terms
+
+MAX_TRIPS, MAX_READINGS = 4_000, 200_000
+MIN_TRIPS = 20
+N_ROUTES = 100
+# An edge's noise is shrunk towards that of all edges, as if by this many readings.
+PRIOR_READINGS = 20
+BLIND_DOUBT = 2.5
+
+
+def calibrate(
+    log: Log,
+    network: Network,
+    edge_costs: EdgeCosts,
+    held_out: Callable[[Ints, Ints], Floats],
+    folds: Sequence[slice],
+) -> Ranges:
+    """Ranges from `held_out(rows, edges)`, a forecast that was fitted without each row's fold."""
+    rng = np.random.default_rng(0)
+    # The items of these trips are places in the log's arrays by pair.
+    trips, totals, whole = _trips(log, network, edge_costs, rng)
+    readings = rng.choice(len(log.observed), min(MAX_READINGS, len(log.observed)), replace=False)
+    readings = readings[~np.isnan(log.values[readings])]
+    places, order = np.unique(np.r_[trips.items, readings], return_inverse=True)
+    rows, edges = np.searchsorted(log.observed.starts, places, "right") - 1, log.items[places]
+    forecasts = edge_costs.plausible(held_out(rows, edges), edges)
+    in_trips, timed = order[: len(trips)], order[len(trips) :]
+
+    # What a trip is told of its edges comes from the other folds, as its forecast does.
+    fold = np.searchsorted([part.stop for part in folds[:-1]], rows, "right")
+    starts = log.observed.starts
+    counts = [np.bincount(log.items[starts[f.start] : starts[f.stop]], minlength=log.n_items) for f in folds]
+    cells, shape = fold[timed] * log.n_items + edges[timed], (len(folds), log.n_items)
+    values, expected = log.values[places[timed]], forecasts[timed]
+    misses = ((values - expected) / np.maximum((np.abs(values) + np.abs(expected)) / 2, 1e-300)) ** 2
+    sums, n_read = (np.bincount(cells, part, np.prod(shape)).reshape(shape) for part in (misses, None))
+    prior = PRIOR_READINGS * (misses.mean() if len(misses) else 1)
+    noise = (prior + _without_each(sums)) / (PRIOR_READINGS + _without_each(n_read))
+    doubt = 1 / (1 + _without_each(np.array(counts)))
+    at = fold[in_trips], edges[in_trips]
+    total, size, terms = trip_terms(trips, forecasts[in_trips], noise[at], doubt[at])
+
+    logarithmic = not edge_costs.signed and bool(np.mean((totals > 0) == (total > 0)) > 0.99)
+    if logarithmic:
+        errors = np.log(np.maximum(totals, 1e-3 * total) / np.where(total > 0, total, 1) + (total <= 0))
+    else:
+        errors = (totals - total) / np.where(size > 0, size, np.inf)
+    weights, quantiles = fit_scale(terms, errors, whole)
+    enough = len(np.unique(rows[in_trips])) >= MIN_TRIPS
+    familiar = float(np.sqrt(np.quantile(terms[whole, 2], 0.99))) if enough else 0.0
+    doubt[-1, edge_costs.unobserved] = 1 if familiar > 0.05 else BLIND_DOUBT
+    return Ranges(noise[-1], doubt[-1], weights, quantiles, familiar, logarithmic)
+
+
+def _without_each(by_fold: Floats) -> Floats:
+    """The sum over the other folds, for each fold, and last the sum over all."""
+    total = by_fold.sum(axis=0)
+    return np.vstack([total - by_fold, total])
+
+
+def _trips(
+    log: Log, network: Network, edge_costs: EdgeCosts, rng: np.random.Generator
+) -> tuple[Pairs, Floats, np.ndarray]:
+    """Trips, what each cost, and which are whole. Stretches of whole trips show how length matters."""
+    starts, sizes = log.observed.starts, log.observed.sizes
+    is_trip = np.zeros(len(log), bool) if log.trips is None else log.trips & (sizes > 0)
+    if log.totals is not None:
+        is_trip = is_trip | (~np.isnan(log.totals) & (sizes > 0))
+    rows = np.flatnonzero(is_trip & ~np.isnan(log.row_totals)) if is_trip.any() else np.empty(0, int)
+    if len(rows) < MIN_TRIPS and not np.isnan(log.values).all():
+        trips = _routes_through_rows(log, network, edge_costs, rng)
+        return trips, trip_sums(trips, log.values[trips.items]), np.ones(trips.n_rows, bool)
+    rows = rows[spaced_rows(len(rows), MAX_TRIPS)]
+    lengths = np.ceil(sizes[rows] ** rng.random(len(rows))).astype(int)
+    skipped = rng.integers(sizes[rows] - lengths + 1)
+    stretches = _runs(starts[rows] + skipped, lengths)
+    costs = trip_sums(stretches, log.values[stretches.items])
+    trips = Pairs.join([_runs(starts[rows], sizes[rows]), stretches.take(~np.isnan(costs))[0]])
+    return trips, np.r_[log.row_totals[rows], costs[~np.isnan(costs)]], np.arange(trips.n_rows) < len(rows)
+
+
+def _routes_through_rows(
+    log: Log, network: Network, edge_costs: EdgeCosts, rng: np.random.Generator
+) -> Pairs:
+    """Static routes between random places, each in a random row, less the edges that were not timed there."""
+    driven = np.flatnonzero(log.counts[network.arc_edges])
+    first, last = rng.choice(driven, (2, N_ROUTES))
+    static = edge_costs.for_search(edge_costs.means[None])
+    routes = shortest_routes(network, static, network.tails[first], network.heads[last])
+    pool = Pairs.join(
+        [Pairs(routes.starts, routes.arc_edges), Pairs.of_slots(network.arc_edges[first[:5, None]])]
+    )
+    usable = np.flatnonzero(pool.sizes)
+    count = int(np.clip(MAX_READINGS / pool.sizes[usable].mean(), MIN_TRIPS, MAX_TRIPS))
+    wanted, rows = pool.take(rng.choice(usable, count))[0], np.sort(rng.integers(len(log), size=count))
+    places = _places(log, rows[wanted.rows], wanted.items)
+    trips = Pairs(wanted.starts, places).where((places >= 0) & ~np.isnan(log.values[places]))
+    if len(trips) < max(2 * np.count_nonzero(trips.sizes), 1) and len(trips) < len(wanted) / 4:
+        # A row times few edges, so readings that follow each other in time stand in for a route.
+        timed = np.flatnonzero(~np.isnan(log.values))
+        lengths = np.minimum(wanted.sizes, len(timed))
+        runs = _runs(rng.integers(len(timed) - lengths + 1), lengths)
+        return Pairs(runs.starts, timed[runs.items])
+    return trips.take(trips.sizes > 0)[0]
+
+
+def _places(log: Log, rows: Ints, edges: Ints) -> Ints:
+    """`Pairs.find`, without sorting the whole log."""
+    if log.observed.is_complete(log.n_items):
+        return rows * log.n_items + edges
+    distinct, which = np.unique(rows, return_inverse=True)
+    pairs, places = log.observed.take(distinct)
+    return np.append(places, -1)[pairs.find(which, edges)]
+
+
+def _runs(firsts: Ints, lengths: Ints) -> Pairs:
+    """Rows of consecutive numbers."""
+    return Pairs.of_sizes(
+        lengths, np.repeat(firsts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    )

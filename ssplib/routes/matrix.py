@@ -1,0 +1,50 @@
+"""A table of stops in, and the costs between them out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oracles.arrays import Floats
+
+from ..errors import InputError, listing
+from ..files.outputs import TABLE_FORMATS, output_format, write_csv, write_json
+from ..files.tables.opening import read_table
+from ..graphs.network import Network
+from ..storage.atomic import FilePath
+from .endpoints import vertices
+
+
+def read_stops(source: Any, network: Network) -> list[Any]:
+    raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class StopMatrix:
+    """The cost from each stop to each other, and infinity where there is no route."""
+
+    nodes: list[Any]
+    costs: Floats
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data, with None where there is no route."""
+        return {
+            "nodes": self.nodes,
+            "costs": np.where(np.isinf(self.costs), np.array(None), self.costs).tolist(),
+        }
+
+    def rows(self) -> list[list[Any]]:
+        """A header, and then a row for each stop that a route starts from."""
+        return [
+            ["from", *self.nodes],
+            *([node, *row] for node, row in zip(*self.to_json().values(), strict=True)),
+        ]
+
+    def save(self, path: FilePath) -> None:
+        """Write a .csv or .json file, atomically."""
+        if output_format(path, TABLE_FORMATS) == ".json":
+            return write_json(path, self.to_json())
+        header, *rows = self.rows()
+        return write_csv(path, header, rows)

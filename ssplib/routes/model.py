@@ -1,0 +1,274 @@
+"""`RouteModel`: everything that a fitted router knows, and the questions that it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from oracles.arrays import Floats, Ints, Matrix
+
+from ..data import Pairs, Requests
+from ..data.pairs import row_chunks
+from ..data.scaling import Standardiser
+from ..errors import InputError, listing
+from ..files.requests import read_plans, read_requests
+from ..forecast.protocol import forecast_pairs, forecast_rows
+from ..graphs.network import Network, edge_name
+from ..graphs.routes import Routes
+from ..graphs.shortest import cost_matrix, shortest_routes
+from ..limits import MAX_DENSE_CELLS, check_limit
+from ..model import Asked, Model
+from ..storage.saved import saved
+from .batches import batches
+from .decisions import RouteDecisions
+from .edge_costs import EdgeCosts
+from .endpoints import is_by_row, vertices
+from .policy import RoutePolicy
+from .ranges import Ranges, checked_confidence, trip_sums
+
+# Rows x edges in a batch: a search wants to stay in cache, the NumPy sweep to spread its cost per cell.
+SEARCH_BATCH, SWEEP_BATCH = 400_000, 10_000_000
+
+
+@saved(
+    "route model", "schema encoding forecast training_rows edge_costs source policies rows ranges readings"
+)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RouteModel(Model):
+    """A forecast of each edge's cost, and corrections for the targets that were named in fitting.
+
+    `decide`, `eta` and `summary` take and give names. The other methods take encoded requests.
+
+    Attributes:
+        source: the default one, or -1.
+        policies: by the vertex of each named target.
+        ranges: None in a file from before there were any.
+        readings: without a forecaster, which `name@u->v` columns the oracles see, and their scale.
+    """
+
+    edge_costs: EdgeCosts
+    source: int
+    policies: dict[int, RoutePolicy]
+    n_rows: int
+    ranges: Ranges | None = None
+    readings: tuple[Ints, Standardiser] | None = None
+
+    @property
+    def network(self) -> Network:
+        assert self.schema.network is not None
+        return self.schema.network
+
+    @cached_property
+    def mean_costs(self) -> Floats:
+        """A static cost an edge, ready for a search: a last resort costs more than any other route."""
+        return self.edge_costs.for_search(self.edge_costs.means[None])[0]
+
+    @property
+    def unobserved(self) -> Ints:
+        """The edges with no reading and no attribute to go by. A route takes one only as a last resort."""
+        return self.edge_costs.unobserved
+
+    def decide(
+        self, requests: Any, source: Any = None, target: Any = None, confidence: float = 0.9
+    ) -> RouteDecisions:
+        """A route and its travel time for each row of a file, a frame, a dict or a list of dicts."""
+        checked_confidence(confidence)
+        requests = self.encode(read_requests(requests, self.schema))
+        routes, forecasts = self.search(requests, source, target)
+        if len(routes) != len(requests):
+            requests = Requests(schema=self.schema, context=requests.context[np.zeros(len(routes), int)])
+        times = self._times(Pairs(routes.starts, routes.arc_edges), forecasts, confidence)
+        return RouteDecisions.of(requests, routes, times)
+
+    def eta(self, plans: Any, confidence: float = 0.9, day_first: bool | None = None) -> RouteDecisions:
+        """The travel times of given routes: a row a trip, with its `edges` or `route` and its context."""
+        log = self.encode(read_plans(plans, self.schema, day_first=day_first))
+        return RouteDecisions.of(log, None, self.travel_times(log, log.observed, confidence))
+
+    def summary(self) -> dict[str, Any]:
+        """What was learned from what, as plain data."""
+        policies, edges = self.policies.values(), self.network.edges
+        return {
+            "rows": self.n_rows,
+            "nodes": len(self.network.nodes),
+            "edges": len(edges),
+            "stages": max((policy.n_stages for policy in policies), default=0),
+            "cells": sum(policy.n_cells for policy in policies),
+            "classifiers": sum(len(policy.classifiers) for policy in policies),
+            "never_observed": [edge_name(edges[edge]) for edge in self.unobserved],
+            "priced_by_attributes": len(self.edge_costs.undriven),
+        }
+
+    def with_endpoints(self, requests: Asked, source: Any = None, target: Any = None) -> Asked:
+        """The requests with every source and target filled in. One row is repeated for many of them."""
+        rows, sources, targets = self.endpoints(requests, source, target)
+        requests = requests if len(rows) == len(requests) else requests[rows]
+        return replace(requests, sources=sources, targets=targets)
+
+    def endpoints(self, requests: Requests, source: Any, target: Any) -> tuple[Ints, Ints, Ints]:
+        """Each question's row and two vertices: from a list, else the row's own, else one for all rows."""
+        only_target = next(iter(self.policies)) if len(self.policies) == 1 else -1
+        sides = (
+            ("source", source, requests.sources, self.source),
+            ("target", target, requests.targets, only_target),
+        )
+        count = len(requests)
+        if count == 1:
+            count = max(len(ends) if is_by_row(ends) else 0 for ends in (source, target))
+            count = count or int(not (is_by_row(source) or is_by_row(target)))
+        found = []
+        for role, given, own, default in sides:
+            ends = np.full(1, -1) if given is None else vertices(self.network, given, role)
+            if is_by_row(given) and len(ends) != count:
+                raise InputError(f"{role} lists {len(ends):,} nodes, for {count:,} rows")
+            if own is not None:
+                ends = np.where(ends >= 0 if is_by_row(given) else own < 0, ends, own)
+            found.append(np.where(ends < 0, default, ends) + np.zeros(count, np.int64))
+            for row in np.flatnonzero(found[-1] < 0):
+                fitted = listing(self.network.nodes[vertex] for vertex in self.policies)
+                choice = (
+                    f"one of the fitted targets, {fitted}, or any node"
+                    if role == "target" and self.policies
+                    else "one"
+                )
+                raise InputError(
+                    f"row {row} has no {role}: name {choice} with {role}=, --{role} or a column {role!r}"
+                )
+        return np.arange(count) if count == len(requests) else np.zeros(count, int), found[0], found[1]
+
+    def routes(self, requests: Requests, source: Any = None, target: Any = None) -> Routes:
+        """Each row's simple route."""
+        return self.search(requests, source, target)[0]
+
+    def search(
+        self, requests: Requests, source: Any = None, target: Any = None, walks: bool = False
+    ) -> tuple[Routes, Floats]:
+        """The routes, or with `walks` any cycles left in, and the forecast cost of each of their arcs."""
+        rows, sources, targets = self.endpoints(requests, source, target)
+        parts, forecasts, places = [Routes.from_lists(self.network, 0, [])], [np.empty(0)], [rows[:0]]
+        for questions, routes, costs in self._answers(requests, rows, sources, targets, walks):
+            parts.append(routes), forecasts.append(costs), places.append(questions)  # type: ignore[func-returns-value]
+        routes, costs, order = (
+            Routes.join(parts[1:] or parts),
+            np.concatenate(forecasts),
+            np.concatenate(places),
+        )
+        if (np.diff(order) < 0).any():
+            order = np.argsort(order)
+            costs, routes = costs[Pairs(routes.starts, routes.arcs).take(order)[1]], routes.take(order)
+        by_row = (
+            requests.sources is not None
+            or requests.targets is not None
+            or is_by_row(source)
+            or is_by_row(target)
+        )
+        if not (by_row or routes.found.any()):
+            require_route(self.network, int(sources[0]), int(targets[0]))
+        return routes, costs
+
+    def matrix(self, requests: Requests, sources: Any, targets: Any = None) -> Floats:
+        """The forecast cost from each source to each target under one row; inf where there is no route."""
+        if len(requests) != 1:
+            raise InputError(f"a matrix takes one row of context; got {len(requests):,}")
+        starts = vertices(self.network, sources, "source")
+        ends = starts if targets is None else vertices(self.network, targets, "target")
+        if (starts < 0).any() or (ends < 0).any():
+            raise InputError("a stop of the matrix is missing")
+        check_limit("cells in a matrix", len(starts) * len(ends), MAX_DENSE_CELLS)
+        costs = self.costs(requests)
+        penalty = self.edge_costs.penalties(costs)
+        table = cost_matrix(self.network, self.for_search(requests, costs), starts, ends)
+        if len(self.unobserved):
+            table -= penalty * np.round(np.where(np.isinf(table), 0, table) / penalty)
+        return table
+
+    def costs(self, requests: Requests) -> Floats:
+        """The forecast, rows x edges."""
+        check_limit("rows x edges to forecast at once", len(requests) * requests.n_items, MAX_DENSE_CELLS)
+        if self.forecast is None:
+            return np.tile(self.edge_costs.means, (len(requests), 1))
+        return self.edge_costs.plausible(forecast_rows(self.forecast, requests))
+
+    def expected(self, requests: Requests, rows: Ints, edges: Ints) -> Floats:
+        """The forecast of some pairs."""
+        if self.forecast is None:
+            return self.edge_costs.means[edges]
+        costs = np.empty(len(rows))
+        for chunk in row_chunks(len(rows), 1):
+            costs[chunk] = forecast_pairs(self.forecast, requests, rows[chunk], edges[chunk])
+        return self.edge_costs.plausible(costs, edges)
+
+    def travel_times(self, requests: Requests, pairs: Pairs, confidence: float = 0.9) -> tuple[Floats, ...]:
+        """The median, low and high cost of driving each row's edges."""
+        return self._times(pairs, self.expected(requests, pairs.rows, pairs.items), confidence)
+
+    def for_search(self, requests: Requests, costs: Floats) -> Floats:
+        """Some rows' forecast as a search takes it: last resorts are dear, and closed edges infinite."""
+        costs = self.edge_costs.for_search(costs)
+        is_open = requests.excluded is None and requests.banned is None and requests.candidates is None
+        return costs if is_open else np.where(requests.allowed(), costs, np.inf)
+
+    def oracle_context(self, requests: Requests) -> Matrix:
+        """What the oracles see of each row."""
+        if self.readings is None or (table := requests.varying_numbers()) is None:
+            return requests.features
+        columns, scaler = self.readings
+        blocks = [requests.features, *scaler.scale(table.reshape(len(table), -1)[:, columns])]
+        if sparse.issparse(requests.features):
+            return sparse.hstack([sparse.csr_array(block, dtype=float) for block in blocks], format="csr")
+        return np.hstack(blocks, dtype=float)
+
+    def _answers(
+        self, requests: Requests, rows: Ints, sources: Ints, targets: Ints, walks: bool
+    ) -> Iterator[tuple[Ints, Routes, Floats]]:
+        """Some questions at a time: their numbers, their routes, and the forecast of each arc."""
+        swept = {end: policy for end, policy in self.policies.items() if policy.classifiers or walks}
+        size = SWEEP_BATCH if any(policy.shifts is None for policy in swept.values()) else SEARCH_BATCH
+        for questions, part, which in batches(requests, rows, size):
+            costs = self.costs(part)
+            prices, starts, ends = self.for_search(part, costs), sources[questions], targets[questions]
+            answers, plain = [], np.ones(len(questions), bool)
+            for end, policy in swept.items():
+                plain &= ends != end
+                asked, step = np.flatnonzero(ends == end), max(1, size // part.n_items)
+                for some in (asked[start : start + step] for start in range(0, len(asked), step)):
+                    inputs = self.oracle_context(part)[which[some]], prices[which[some]], starts[some]
+                    answers.append((some, policy.walk_routes(*inputs) if walks else policy.routes(*inputs)))
+            if len(some := np.flatnonzero(plain)):
+                aligned = len(prices) == 1 or np.array_equal(which[some], np.arange(len(prices)))
+                prices = prices if aligned else prices[which[some]]
+                answers.append(
+                    (some, shortest_routes(self.network, prices, *map(_one, (starts[some], ends[some]))))
+                )
+            for some, routes in answers:
+                if len(routes) < len(some):
+                    routes = routes.take(np.zeros(len(some), int))
+                cells = routes.arc_edges
+                cells = (
+                    cells
+                    if len(costs) == 1
+                    else cells + np.repeat(which[some] * part.n_items, routes.lengths)
+                )
+                yield questions[some], routes, costs.take(cells)
+
+    def _times(self, trips: Pairs, forecasts: Floats, confidence: float) -> tuple[Floats, ...]:
+        if self.ranges is None:
+            return trip_sums(trips, forecasts), *np.full((2, trips.n_rows), np.nan)
+        times = self.ranges.of(trips, forecasts, confidence)
+        return times if self.edge_costs.signed else tuple(np.maximum(times, 0))
+
+
+def require_route(network: Network, source: int, target: int) -> None:
+    """Refuse a pair that no route joins, even with every edge open."""
+    if not shortest_routes(network, np.ones((1, len(network.edges))), source, target).found[0]:
+        raise network.no_route(source, target)
+
+
+def _one(ends: Ints) -> Ints | int:
+    """One vertex if all are the same, which searches can make use of."""
+    return int(ends[0]) if (ends == ends[0]).all() else ends

@@ -1,0 +1,100 @@
+"""A trip's median time and its range, calibrated on whole held-out trips.
+
+This is split conformal prediction with scaled residuals (Lei and others, 2018). Delays on one trip go
+together, so the scale is fitted to whole trips and not added up from the edges' variances.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from oracles.arrays import Floats, Mask
+
+from ..data import Pairs
+from ..errors import InputError
+from ..storage.saved import saved
+
+LEVELS = np.linspace(0, 1, 401)
+# The relative error of a forecast from no reading, where no held-out trip was as thinly seen.
+GUESS_ERROR = 0.4
+FIT_ROUNDS = 100
+
+
+@saved("ranges", "noise doubt weights quantiles familiar_doubt logarithmic")
+@dataclass(frozen=True)
+class Ranges:
+    """The distribution of a trip's cost around its forecast.
+
+    Attributes:
+        noise: by edge, the relative variance of one reading.
+        doubt: by edge, 1 / (1 + its readings), and more where the forecast has nothing to go by.
+        weights: what each of `trip_terms` adds to the square of a trip's scale.
+        quantiles: of the held-out trips' errors, over their scales, at `LEVELS`.
+        familiar_doubt: the most doubt that held-out trips had.
+        logarithmic: whether an error is log(cost / forecast), as it is where costs are positive.
+    """
+
+    noise: Floats
+    doubt: Floats
+    weights: Floats
+    quantiles: Floats
+    familiar_doubt: float
+    logarithmic: bool
+
+    def of(self, trips: Pairs, forecasts: Floats, confidence: float) -> tuple[Floats, Floats, Floats]:
+        """Each trip's median, low and high, from the forecast of each of its edges."""
+        tail = (1 - checked_confidence(confidence)) / 2
+        total, size, terms = trip_terms(trips, forecasts, self.noise[trips.items], self.doubt[trips.items])
+        scale = np.sqrt(terms @ self.weights)
+        median, low, high = np.interp([0.5, tail, 1 - tail], LEVELS, self.quantiles)[:, None] * scale
+        unfamiliar = np.maximum(np.sqrt(terms[:, 2]) - self.familiar_doubt, 0)
+        wider = NormalDist().inv_cdf(1 - tail) * GUESS_ERROR * unfamiliar
+        errors = np.array(
+            [median, median - np.hypot(median - low, wider), median + np.hypot(high - median, wider)]
+        )
+        eta, low, high = total * np.exp(errors) if self.logarithmic else total + size * errors
+        return eta, low, high
+
+
+def checked_confidence(confidence: float) -> float:
+    """The share of trips that a range is to hold, if it can be one."""
+    if not 0 < confidence < 1:
+        raise InputError(f"confidence must lie between 0 and 1, such as 0.9; got {confidence!r}")
+    return confidence
+
+
+def trip_terms(
+    trips: Pairs, forecasts: Floats, noise: Floats, doubt: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Each trip's forecast, its absolute size, and the three terms of its relative variance.
+
+    Those are the delay that its edges share, their own noise, which averages out over a long trip, and the
+    square of the share that rests on few readings.
+    """
+    sizes = np.abs(forecasts)
+    total, size = trip_sums(trips, forecasts), trip_sums(trips, sizes)
+    unit = np.where(size > 0, size, 1)
+    own, thin = trip_sums(trips, sizes * sizes * noise) / unit**2, trip_sums(trips, sizes * doubt) / unit
+    return total, size, np.column_stack([np.ones(len(total)), own, thin**2])
+
+
+def trip_sums(trips: Pairs, values: Floats) -> Floats:
+    """`Pairs.sums`, several times quicker on long rows."""
+    sums, filled = np.zeros(trips.n_rows), trips.sizes > 0
+    sums[filled] = np.add.reduceat(values, trips.starts[:-1][filled])
+    return sums
+
+
+def fit_scale(terms: Floats, errors: Floats, whole: Mask) -> tuple[Floats, Floats]:
+    """The terms' weights by Laplace likelihood, which a few wild trips do not sway, and the quantiles."""
+    sizes = np.maximum(np.abs(errors), 1e-9)
+    weights = sizes.mean() ** 2 / np.maximum(terms.mean(axis=0), (0, 1e-18, 1e-2))
+    for _ in range(FIT_ROUNDS):
+        variances = terms @ weights
+        weights *= (sizes / variances**1.5) @ terms / np.maximum(1 / variances @ terms, 1e-300)
+        weights = np.clip(weights, 1e-18, (np.inf, np.inf, 1))
+    # Weibull's positions give a new trip the stated chance, however few the held-out ones are.
+    return weights, np.quantile((errors / np.sqrt(terms @ weights))[whole], LEVELS, method="weibull")
