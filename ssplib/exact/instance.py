@@ -99,7 +99,7 @@ class Instance(ABC):
         for number, decision in enumerate(self.decisions(policy)):
             with within(f"the policy's decision in context {number}"):
                 columns = self.columns_used(decision, self.allowed[number])
-            totals.append(sum((self.means[number][column] for column in columns), Fraction(0)))
+            totals.append(self._total([self.means[number][column] for column in columns], decision))
         return totals
 
     def value(self, policy: Any) -> Fraction:
@@ -117,6 +117,9 @@ class Instance(ABC):
         from .instance_files import write_instance
 
         write_instance(self, path)
+
+    def _total(self, means: list[Fraction], decision: Any) -> Fraction:
+        return sum(means, Fraction(0))
 
     def _repeated_rows(self) -> tuple[Floats, Floats, Mask]:
         """Features, values and allowed columns, with scenarios repeated in proportion to their weights."""

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
 from ..errors import InputError, listing
 from ..graphs.network import Edge
 from ..limits import MAX_INSTANCE_COSTS, check_limit
+from ..sets.set_select import Caps
 from ..storage.atomic import FilePath, atomic_write
 from ..storage.json_text import json_ready, parse_json
 from .instance import Context, Instance, Scenario, within
@@ -53,8 +55,17 @@ def write_instance(instance: Instance, path: FilePath) -> None:
 def instance_from_json(document: Any) -> RouteInstance | SetInstance:
     """The instance that a parsed JSON document describes: a set instance if it has a size."""
     if isinstance(document, dict) and "size" in document:
-        _check_keys(document, "a set instance", ["size", "n_actions", "contexts"], ["description"])
-        return SetInstance(document["size"], document["n_actions"], _read_contexts(document, SET_KEYS))
+        optional = ["attention", "caps", "description"]
+        _check_keys(document, "a set instance", ["size", "n_actions", "contexts"], optional)
+        for grouping in (caps := as_list(document.get("caps", []), "caps")):
+            _check_keys(grouping, "a cap", ["groups", "most"], [])
+        return SetInstance(
+            document["size"],
+            document["n_actions"],
+            _read_contexts(document, SET_KEYS),
+            attention=document.get("attention"),
+            caps=[Caps(**grouping) for grouping in caps],
+        )
     optional = ["directed", "nodes", "no_through", "description"]
     _check_keys(document, "a route instance", ["source", "target", "edges", "contexts"], optional)
     graph, edges = _read_graph(document)
@@ -65,8 +76,15 @@ def instance_from_json(document: Any) -> RouteInstance | SetInstance:
 def instance_to_json(instance: Instance) -> dict[str, Any]:
     """An instance as plain data, from which `instance_from_json` gives it back exactly."""
     if isinstance(instance, SetInstance):
-        contexts = _write_contexts(instance, SET_KEYS)
-        return {"size": instance.size, "n_actions": instance.n_actions, "contexts": contexts}
+        fields: dict[str, Any] = {"size": instance.size, "n_actions": instance.n_actions}
+        if set(instance.slots.attention) != {1}:
+            fields["attention"] = [_number(weight) for weight in instance.slots.attention]
+        if instance.slots.caps:
+            fields["caps"] = [
+                {"groups": caps.groups.tolist(), "most": np.asarray(caps.most).tolist()}
+                for caps in instance.slots.caps
+            ]
+        return fields | {"contexts": _write_contexts(instance, SET_KEYS)}
     assert isinstance(instance, RouteInstance)
     network = instance.network
     for label in (*network.nodes, *network.edges):

@@ -1,9 +1,8 @@
 """The best set for known rewards, with a proof."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from fractions import Fraction
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..errors import InputError
 from ..limits import MAX_ACTIONS, check_limit
 from ..storage.json_text import json_ready
 from .numbers import as_list, exact, rounded, solver_scale
+from .slots import Slots
 
 Rewards = dict[int, Fraction]  # of the allowed actions
 
@@ -24,10 +24,23 @@ MOST_LP_ACTIONS = 2_000
 
 
 @dataclass(frozen=True)
+class FullGroup:
+    """A group that has reached its cap, and the least reward of its chosen actions; None if its cap is 0."""
+
+    actions: list[int]
+    threshold: Fraction | None
+
+
+@dataclass(frozen=True)
 class SetCertificate:
-    """No chosen action earns less than the threshold, and no other allowed action earns more."""
+    """No chosen action earns less than the threshold, and no other allowed action could take a place.
+
+    Each of those is in a full group and earns at most that group's threshold, or the slots are full and it
+    earns at most `threshold`. With nested groups, that makes every prefix a best set of its size.
+    """
 
     threshold: Fraction
+    full_groups: list[FullGroup] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -35,8 +48,8 @@ class SetSolution:
     """A best set.
 
     Attributes:
-        actions: its action numbers, best first; all the allowed ones where those are too few.
-        reward, exact_reward: its total reward as the nearest float, and as a fraction.
+        actions: its action numbers, best first; fewer than the size where no more fit.
+        reward, exact_reward: its total, weighted by attention, as the nearest float and as a fraction.
         certificate: the proof that no set of its size earns more.
     """
 
@@ -50,7 +63,14 @@ class SetSolution:
         return json_ready(asdict(self))
 
 
-def solve_set(rewards: ArrayLike, size: int, allowed: ArrayLike | None = None) -> SetSolution:
+def solve_set(
+    rewards: ArrayLike,
+    size: int,
+    allowed: ArrayLike | None = None,
+    *,
+    attention: ArrayLike | None = None,
+    caps: Any = (),
+) -> SetSolution:
     """The `size` allowed actions with the largest total reward, exactly.
 
     Args:
@@ -58,26 +78,24 @@ def solve_set(rewards: ArrayLike, size: int, allowed: ArrayLike | None = None) -
             that it prints as.
         size: how many actions to pick.
         allowed: one boolean an action. The rewards of the others are not read.
+        attention: a weight a slot, which multiplies the reward of the action there. It must not rise.
+        caps: `Caps(groups, most)`, or a list of them whose groups nest. Groups may be names.
     """
     values = as_list(rewards, "rewards")
     check_limit("actions", len(values), MAX_ACTIONS)
-    check_size(size, len(values))
+    slots = Slots(size, len(values), attention, caps)
     flags = [True] * len(values) if allowed is None else as_list(allowed, "allowed")
     if len(flags) != len(values) or not all(np.isscalar(flag) and flag in (0, 1) for flag in flags):
         raise InputError(f"allowed must hold one boolean an action, {len(values)} in all")
     row = {action: exact(values[action], f"rewards[{action}]") for action, flag in enumerate(flags) if flag}
-    return solve_sets([row], size)[0]
+    return solve_sets([row], slots)[0]
 
 
-def check_size(size: int, n_actions: int) -> None:
-    """Refuse a size that no set of these actions has."""
-    if isinstance(size, bool) or not isinstance(size, Integral) or not 1 <= size <= n_actions:
-        raise InputError(f"size must be a whole number from 1 to the {n_actions} actions; got {size!r}")
-
-
-def solve_sets(rows: Sequence[Rewards], size: int) -> list[SetSolution]:
+def solve_sets(rows: Sequence[Rewards], slots: Slots) -> list[SetSolution]:
     """The exact best set for each row of rewards."""
-    return [_finish(row, picks, size) for row, picks in zip(rows, _propose(rows, size), strict=True)]
+    slots.check_solvable()
+    proposed = [set[int]() for _ in rows] if slots.caps else _propose(rows, slots.size)
+    return [_finish(row, picks, slots) for row, picks in zip(rows, proposed, strict=True)]
 
 
 def _propose(rows: Sequence[Rewards], size: int) -> list[set[int]]:
@@ -98,12 +116,20 @@ def _propose(rows: Sequence[Rewards], size: int) -> list[set[int]]:
     return [{action for action in row if next(shares) > 0.5} for row in rows]
 
 
-def _finish(rewards: Rewards, picks: set[int], size: int) -> SetSolution:
+def _finish(rewards: Rewards, picks: set[int], slots: Slots) -> SetSolution:
     """Keep the picks if a threshold separates them from the rest in fractions, and otherwise sort."""
     threshold = min((rewards[action] for action in picks), default=Fraction(0))
-    proved = len(picks) == size and all(rewards[action] <= threshold for action in rewards.keys() - picks)
-    actions = sorted(picks if proved else rewards, key=lambda action: (-rewards[action], action))[:size]
-    total = sum((rewards[action] for action in actions), Fraction(0))
+    proved = len(picks) == slots.size and all(rewards[other] <= threshold for other in rewards.keys() - picks)
+    actions = slots.fill(sorted(picks if proved else rewards, key=lambda action: (-rewards[action], action)))
+    earned = [rewards[action] for action in actions]
+    full_groups = []
+    for grouping in slots.caps:
+        chosen = grouping.groups[actions]
+        least = dict(zip(chosen.tolist(), earned, strict=True))
+        counts = np.bincount(chosen[chosen >= 0], minlength=np.size(grouping.most))
+        for group in np.flatnonzero(counts >= grouping.most).tolist():
+            full_groups.append(FullGroup(np.flatnonzero(grouping.groups == group).tolist(), least.get(group)))
+    total = slots.total(earned)
     return SetSolution(
-        actions, rounded(total), total, SetCertificate(rewards[actions[-1]] if actions else total)
+        actions, rounded(total), total, SetCertificate(min(earned, default=total), full_groups)
     )

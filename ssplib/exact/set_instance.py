@@ -1,9 +1,10 @@
 """A small stochastic set problem, its optimal policy, and the exact regret of any other."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import compress
 from numbers import Integral
 from typing import Any
 
@@ -17,7 +18,8 @@ from ..limits import MAX_ACTIONS, check_limit
 from ..storage.json_text import json_ready
 from .instance import Context, Instance
 from .numbers import as_list, rounded
-from .set import SetSolution, check_size, solve_sets
+from .set import SetSolution, solve_sets
+from .slots import Slots
 
 
 @dataclass(frozen=True)
@@ -47,25 +49,27 @@ class OptimalSets:
 class SetInstance(Instance):
     """Picking `size` of `n_actions` actions, where a context is seen first and the rewards are drawn after.
 
-    Actions are numbered from 0. A decision is `size` allowed actions, or all of them where those are too
-    few; -1 is an empty slot.
+    Actions are numbered from 0. A decision is `size` allowed actions in slot order, or fewer where no more
+    fit; -1 is an empty slot. `attention` and `caps` are as for `solve_set`, and are kept in `slots`.
     """
 
-    def __init__(self, size: int, n_actions: int, contexts: Sequence[Context]) -> None:
+    def __init__(
+        self, size: int, n_actions: int, contexts: Sequence[Context], *, attention: Any = None, caps: Any = ()
+    ) -> None:
         if not isinstance(n_actions, int | np.integer):
             raise InputError(f"n_actions must be a whole number; got {n_actions!r}")
         check_limit("actions", n_actions, MAX_ACTIONS)
-        check_size(size, n_actions)
+        self.slots = Slots(size, n_actions, attention, caps)
         self.size, self.n_actions = int(size), int(n_actions)
         super().__init__(contexts, range(n_actions))
 
     def solve(self) -> OptimalSets:
-        """The optimal policy."""
+        """The optimal policy. Attention that rises, or caps that cross, are an error."""
         rows = [
             {action: mean for action, mean in enumerate(means) if allowed[action]}
             for means, allowed in zip(self.means, self.allowed, strict=True)
         ]
-        solutions = solve_sets(rows, self.size)
+        solutions = solve_sets(rows, self.slots)
         reward = self.expectation([solution.exact_reward for solution in solutions])
         return OptimalSets(solutions, rounded(reward), reward)
 
@@ -81,8 +85,15 @@ class SetInstance(Instance):
     def _most_reward(self) -> Fraction:
         return self.solve().exact_reward
 
-    def _predict(self, estimator: Any) -> Any:
-        return estimator.predict(self.X, allowed=self.allowed, size=self.size)
+    def _predict(self, estimator: Any, X: Any = None) -> Any:
+        caps = {f"grouping {number}": grouping for number, grouping in enumerate(self.slots.caps)}
+        limits = {"at_most": caps} if caps else {}
+        return estimator.predict(self.X if X is None else X, allowed=self.allowed, size=self.size, **limits)
+
+    def _total(self, means: list[Fraction], decision: Any) -> Fraction:
+        if isinstance(decision, Set) and len(set(self.slots.attention)) > 1:
+            raise InputError(f"the slots differ in attention, so give a list in slot order; got {decision}")
+        return self.slots.total(means)
 
     def _column(self, label: Any) -> int:
         if isinstance(label, bool) or not isinstance(label, Integral) or not 0 <= int(label) < self.n_actions:
@@ -91,12 +102,16 @@ class SetInstance(Instance):
 
     def columns_used(self, decision: Any, allowed: Mask) -> list[int]:
         picks = decision if isinstance(decision, set | frozenset) else as_list(decision, "a set")
-        actions = [
-            self._column(pick) for pick in picks if not (isinstance(pick, Integral) and pick == NO_CLASS)
-        ]
+        filled = [not (isinstance(pick, Integral) and pick == NO_CLASS) for pick in picks]
+        actions = [self._column(pick) for pick in compress(picks, filled)]
+        if not all(filled[: len(actions)]) and len(set(self.slots.attention)) > 1:
+            raise InputError(f"empty slots must come last; got {list(map(int, picks))}")
         if forbidden := [action for action in actions if not allowed[action]]:
             raise InputError(f"action {forbidden[0]} is forbidden")
-        needed = min(self.size, int(allowed.sum()))
-        if not len(set(actions)) == len(actions) == needed:
-            raise InputError(f"{needed} different actions are needed; got {actions}")
+        # Offering the other allowed actions afterwards shows whether one more would have fitted.
+        fitted = self.slots.fill(dict.fromkeys([*actions, *np.flatnonzero(allowed).tolist()]))
+        if len(set(actions)) == len(actions) <= self.size and (over := set(actions) - set(fitted)):
+            raise InputError(f"action {min(over)} is one more than the cap on its group allows")
+        if fitted != actions:
+            raise InputError(f"{len(fitted)} different actions are needed; got {actions}")
         return actions

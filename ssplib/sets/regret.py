@@ -5,7 +5,9 @@ The results have the type of the rewards, so with fractions they are exact.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from oracles.problem import Query, cheapest
 
 from ..errors import InputError
 from .estimator import SetSelect
-from .set_select import forbid
+from .set_select import Caps, apply_caps, forbid
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,15 @@ class SetRegret:
     Attributes:
         best_reward: the reward of the best possible policy, at the full size.
         regrets: how much less each size earns than the best set of that size.
-        positions: q, each position's regret on its own problem, in which the earlier picks are forbidden.
+        positions: q, each position's regret on its own problem, in which the earlier picks are forbidden,
+            and so are the groups that they fill.
+        attention: w, each position's weight.
     """
 
     best_reward: Any
     regrets: list[Any]
     positions: list[Any]
+    attention: Sequence[Any]
 
     @property
     def regret(self) -> Any:
@@ -39,8 +44,8 @@ class SetRegret:
 
     @property
     def bounds(self) -> list[Any]:
-        """The regret theorem's l q for each size l: the sum of q over the first l positions."""
-        return [sum(self.positions[: last + 1]) for last in range(len(self.positions))]
+        """For each size l, the sum of w q over the first l positions. With w = 1 it is the published l q."""
+        return list(accumulate(w * q for w, q in zip(self.attention, self.positions, strict=True)))
 
     @property
     def bound(self) -> Any:
@@ -67,11 +72,19 @@ def set_regret(
     return pick_regret(picks, means, mask, probabilities)
 
 
-def pick_regret(picks: Ints, means: Array, allowed: Mask, probabilities: Array | None = None) -> SetRegret:
-    """The same for any picks (rows x positions, -1 for none).
+def pick_regret(
+    picks: Ints,
+    means: Array,
+    allowed: Mask,
+    probabilities: Array | None = None,
+    attention: Sequence[Any] | None = None,
+    caps: Sequence[Caps] = (),
+) -> SetRegret:
+    """The same for any picks (rows x positions, -1 for none), with attention that falls and caps that nest.
 
-    By convention a row with fewer than l allowed actions has no regret at size l.
+    A row in which fewer than l actions fit is compared with the best set of as many as do.
     """
+    attention = [1] * picks.shape[1] if attention is None else attention
     rows, costs = np.arange(len(picks)), -means
 
     def mean(values: Array) -> Any:
@@ -82,11 +95,13 @@ def pick_regret(picks: Ints, means: Array, allowed: Mask, probabilities: Array |
 
     stage = best_stage = Query(context=None, allowed=allowed)
     earned = best_earned = 0 * means[:, 0]
-    regrets, positions = [], []
-    for pick in picks.T:
+    regrets, positions, best_picks = [], [], np.empty(picks.shape, np.intp)
+    for position, (pick, weight) in enumerate(zip(picks.T, attention, strict=True)):
+        stage = apply_caps(stage, picks[:, :position], caps)
+        best_stage = apply_caps(best_stage, best_picks[:, :position], caps)
         positions.append(mean(reward(cheapest(costs, stage.allowed)) - reward(pick)))
-        best_pick = cheapest(costs, best_stage.allowed)
-        earned, best_earned = earned + reward(pick), best_earned + reward(best_pick)
-        regrets.append(mean((best_earned - earned) * (best_pick >= 0)))
+        best_picks[:, position] = best_pick = cheapest(costs, best_stage.allowed)
+        earned, best_earned = earned + weight * reward(pick), best_earned + weight * reward(best_pick)
+        regrets.append(mean(best_earned - earned))
         stage, best_stage = forbid(stage, pick), forbid(best_stage, best_pick)
-    return SetRegret(mean(best_earned), regrets, positions)
+    return SetRegret(mean(best_earned), regrets, positions, attention)

@@ -33,7 +33,7 @@ class Caps:
     most: int | Ints
 
     def filled(self, picks: Ints) -> Mask:
-        """The classes that the last of the picks (rows x positions) forbids, or with no picks the caps of 0."""
+        """The classes that the last of the picks (rows x positions) forbids; before any, the caps of 0."""
         groups = np.atleast_2d(self.groups)
         if picks.shape[1] == 0:
             return (groups >= 0) & (self._cap(groups) <= 0)
