@@ -19,7 +19,7 @@ def plot_audit(audit: Audit) -> Figure:
     totals = {"regret": audit.regret} | {f"{name} bound": bound for name, bound in audit.bounds.items()}
     worst = audit.worst()
     heights = [len(totals), max(len(worst), 1)]
-    figure = Figure(figsize=(8, 1.6 + 0.36 * sum(heights)), dpi=130, layout="constrained")
+    figure = Figure(figsize=(8, 2 + 0.36 * sum(heights)), dpi=130, layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=heights)
     colours = [STATIC_COLOUR] + [BOUND_COLOUR] * len(audit.bounds)
     _bars(
@@ -33,6 +33,7 @@ def plot_audit(audit: Audit) -> Figure:
     _bars(below, [(part_name(part)[-2 * LONGEST_LABEL :], q) for part, q in worst], [ROUTE_COLOUR], title)
     below.set_xlim(0, 1.15 * float(max(totals.values())) or 1)
     below.set_xlabel("expected loss")
+    figure.supxlabel(audit.verdict.replace(". ", ".\n"), fontsize=10)
     return figure
 
 

@@ -22,7 +22,7 @@ from ssplib.routes.grid import STAY, Cell, Grid
 from ssplib.routes.path_grid import Choices, decode, remove_cycles, sweep
 from ssplib.routes.regret import RouteRegret, choice_regret, route_regret
 from ssplib.sets.estimator import SetSelect
-from ssplib.sets.regret import pick_regret
+from ssplib.sets.regret import SetRegret, pick_regret
 from ssplib.storage.json_text import json_ready
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ class Audit:
         best: that policy's expected cost or reward.
         q: the regret of each cell, by (stage, node), or of each position, from 1, on its own problem.
             Stage 1 is the last step.
-        bounds: "theorem" is the sum of q. For routes, "path" sums only the cells along best walks.
+        bounds: "theorem" is the sum of q, each times its slot's attention. For routes, "path" sums only
+            the cells along best walks.
     """
 
     regret: Fraction
@@ -53,8 +54,20 @@ class Audit:
 
     @property
     def holds(self) -> bool:
-        """Whether the regret is within every bound."""
+        """Whether the regret is within every bound. That is true of bad policies too: judge by `regret`."""
         return min(self.slack.values()) >= 0
+
+    @property
+    def verdict(self) -> str:
+        """How good the policy is, and what the bounds do not say, in two sentences."""
+        share = f", {float(100 * self.regret / abs(self.best)):.3g}% of" if self.best else " against"
+        loss = f"loses {float(self.regret):.6g}{share} the best policy's {float(self.best):.6g}"
+        bounds = (
+            "The bounds hold for every policy, however bad, so judge it by its regret."
+            if self.holds
+            else "Its regret is above a bound, which is a fault in ssplib."
+        )
+        return f"The policy {loss if self.regret else 'is optimal on this instance'}. {bounds}"
 
     def worst(self, most: int = 10) -> list[tuple[Any, Fraction]]:
         """The cells or positions that lose the most, with their q. Those that lose nothing are left out."""
@@ -81,6 +94,7 @@ class Audit:
                 "bounds": {name: float(bound) for name, bound in self.bounds.items()},
                 "slack": {name: float(slack) for name, slack in self.slack.items()},
                 "holds": self.holds,
+                "verdict": self.verdict,
                 "q": [entry(*item) for item in self.q.items()],
                 "worst": [entry(*item) for item in self.worst()],
             }
@@ -105,13 +119,14 @@ def audit(policy: Any, instance: Instance, X: Any = None) -> Audit:
     if isinstance(policy, SetSelect if isinstance(instance, RouteInstance) else PathGrid):
         raise InputError(f"a {type(policy).__name__} cannot be audited on a {type(instance).__name__}")
     X = instance.X if X is None else X
-    means, chances = np.array(instance.means), np.array(instance.probabilities)
     if isinstance(instance, SetInstance):
-        sets = pick_regret(_picks(policy, instance, X), means, instance.allowed, chances)
+        instance.slots.check_solvable()
+        sets = picks_regret(policy, instance, X)
         return Audit(
             sets.regret, sets.best_reward, dict(enumerate(sets.positions, 1)), {"theorem": sets.bound}
         )
 
+    means, chances = np.array(instance.means), np.array(instance.probabilities)
     optimum = instance.solve()  # refuses a negative cycle, and a context with no open route
     if isinstance(policy, PathGrid) and not isinstance(policy, Searn):
         result, nodes = _measure_router(policy, instance, X, means, chances), policy.network_.nodes
@@ -133,9 +148,10 @@ def choices_regret(
     return choice_regret(grid, stages, routes, means, chances, is_open)
 
 
-def _picks(policy: Any, instance: SetInstance, X: Any) -> Ints:
+def picks_regret(policy: Any, instance: SetInstance, X: Any = None) -> SetRegret:
+    """Each position's regret, and the set's against the picks that are best in turn."""
     if isinstance(policy, SetSelect):
-        policy = policy.predict(X, instance.allowed, instance.size)
+        policy = instance._predict(policy, X)
     decisions = instance.decisions(policy)
     instance.values(decisions)  # refuses a set that breaks a constraint
     picks = np.full((len(decisions), instance.size), NO_CLASS)
@@ -144,7 +160,8 @@ def _picks(policy: Any, instance: SetInstance, X: Any) -> Ints:
         row[: len(actions)] = (
             sorted(actions, key=means.__getitem__, reverse=True) if isinstance(decision, Set) else actions
         )
-    return picks
+    means, chances = np.array(instance.means), np.array(instance.probabilities)
+    return pick_regret(picks, means, instance.allowed, chances, instance.slots.attention, instance.slots.caps)
 
 
 def _measure_router(

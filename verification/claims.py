@@ -53,6 +53,10 @@ CLAIMS = {
         "When every cell takes the least forecast, the compiled search is as cheap as the sweep.",
         "cost(search) = cost(sweep) = least cost",
     ),
+    "hierarchy-shortcut": Claim(
+        "With costs >= 0, the contraction hierarchy's routes are simple, and they and its matrix cost least.",
+        "cost(hierarchy) = cost(sweep) = least cost",
+    ),
     "route-regression": Claim(
         "With mean costs >= 0, solving on predictions clipped at 0 has regret bounded by their error.",
         "r <= sqrt(2 (n-1) |E| eps)",
@@ -76,6 +80,14 @@ CLAIMS = {
     "set-regret": Claim(
         "Against the best set of its size, a set's regret is at most l times the positions' mean regret.",
         "v <= l q  for every l <= m <= K",
+    ),
+    "position-regret": Claim(
+        "With attention that falls from slot to slot, each position's regret counts with its slot's weight.",
+        "v <= sum of w_j q_j  for w_1 >= ... >= w_l >= 0",
+    ),
+    "capped-regret": Claim(
+        "The same holds under caps on one grouping, or on several that nest, and the picks keep to the caps.",
+        "v <= sum of w_j q_j,  omega_j holding every full group",
     ),
     "minimax": Claim(
         "An adversary who forbids actions gets exactly the worst position's regret from a ranking.",
@@ -116,6 +128,11 @@ CLAIMS = {
         "The uniform, epsilon-greedy and softmax propensities are right, and a log of them is unbiased.",
         "pi_a = P(a in S),  Gamma_ab = P(a and b in S)",
     ),
+    # Audits
+    "audit-agrees": Claim(
+        "An audit's regret, optimum, q and bounds are those of a brute force over walks and ordered sets.",
+        "audit = brute force",
+    ),
     # False claims
     "published-sampler": Claim(
         "The constant M holds under the published sampler.", "r <= M q'", is_true=False
@@ -125,6 +142,14 @@ CLAIMS = {
     ),
     "smaller-set-constant": Claim(
         "Set Select has a constant below l.", "v <= c q  for some c < l", is_true=False
+    ),
+    "rising-attention": Claim(
+        "The bound for positions holds when attention rises.",
+        "v <= sum of w_j q_j  for any w >= 0",
+        is_true=False,
+    ),
+    "crossing-caps": Claim(
+        "The bound for caps holds when two groupings cross.", "v <= sum of q_j  for any caps", is_true=False
     ),
     "negative-cycle-removal": Claim(
         "Cutting out cycles keeps the bound when a cycle is negative.", "r(path) <= M q", is_true=False

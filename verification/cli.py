@@ -123,6 +123,8 @@ def audit(
         if worst := result.worst():
             say()
             print_table([("loses most", "q"), *((auditing.part_name(part), float(q)) for part, q in worst)])
+        say()
+        say(result.verdict)
     if too_high or not result.holds:
         tell(f"failed: the regret is above {max_regret if too_high else 'a bound'}")
         raise typer.Exit(FAILED)

@@ -26,12 +26,13 @@ from ssplib.routes.path_grid import decode, sweep
 from ssplib.storage.atomic import FilePath, atomic_write
 from ssplib.storage.json_text import json_ready, parse_json
 
-from .auditing import audit, choices_regret
+from .auditing import audit, choices_regret, picks_regret
 from .claims import CLAIMS
-from .enumeration.brute import SOURCE
+from .enumeration.brute import SOURCE, ordered_sets
 from .enumeration.complete import make_book, make_grid, without_cycles
 
-MAX_VERTICES = 8
+MAX_VERTICES = MAX_ACTIONS = 8
+SET_CLAIMS = "smaller-set-constant", "rising-attention", "crossing-caps"
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,10 @@ class Counterexample:
     def replay(self) -> Replay:
         """Run the product on the case, in fractions."""
         instance = self.instance
-        if isinstance(instance, SetInstance) != (self.claim == "smaller-set-constant"):
+        if isinstance(instance, SetInstance) != (self.claim in SET_CLAIMS):
             raise InputError(f"a {type(instance).__name__} cannot refute {self.claim}")
         if isinstance(instance, SetInstance):
-            result = audit(self.policy, instance)
-            return _attains(result.regret, result.bounds["theorem"])
+            return self._replay_sets(instance)
         if self.claim == "searn-consistency":
             # ExactLP has no regret on any problem that it is given.
             baseline = Searn(instance.graph, instance.source, instance.target, ExactLP(), forecaster=None)
@@ -81,6 +81,21 @@ class Counterexample:
         """Write the file that `read_counterexample` and `ssplib-verify replay` take."""
         with atomic_write(path) as file:
             file.write(f"{json.dumps(self.to_json())}\n".encode())
+
+    def _replay_sets(self, instance: SetInstance) -> Replay:
+        if self.claim == "smaller-set-constant":
+            result = audit(self.policy, instance)
+            return _attains(result.regret, result.bounds["theorem"])
+        # Picking in turn does not find the best set here, so every set is tried.
+        check_limit("actions in a counterexample", instance.n_actions, MAX_ACTIONS)
+        slots, best = instance.slots, []
+        if slots.caps if self.claim == "rising-attention" else set(slots.attention) != {1}:
+            raise InputError(f"an instance with both attention and caps cannot refute {self.claim}")
+        for means, allowed in zip(instance.means, instance.allowed, strict=True):
+            sets = ordered_sets(np.flatnonzero(allowed).tolist(), instance.size, slots.caps)
+            best.append(max(slots.total([means[action] for action in picks]) for picks in sets))
+        regret = instance.expectation(best) - instance.value(self.policy)
+        return _exceeds(regret, picks_regret(self.policy, instance).bound)
 
     def _replay_grid(self, instance: RouteInstance) -> Replay:
         grid, means = self._grid(instance), np.array(instance.means)

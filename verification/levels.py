@@ -10,18 +10,21 @@ from typing import Any
 from ssplib.oracle_names import ORACLES
 
 from . import optimisation, properties, refutations
-from .enumeration import complete, feedback, merged, sets, sparse, tournaments
-from .proofs import classes, routes
+from .enumeration import audits, complete, feedback, hierarchy, merged, sets, slots, sparse, tournaments
+from .proofs import theorems
 from .study import Study
 
 BINARY, SIGNED, THREE = (0, 1), (-1, 2), (-1, 0, 2)
+# Floats add these exactly, and a search that prunes with any slack, relative or absolute, gets one wrong.
+FINE = 2.0**-20, 2.0**20, 2.0**20 + 2.0**-19
 enumeration = partial(Study, "enumeration")
 
 
 def studies(full: bool) -> list[Study]:
     """The quick level's studies. The full level has them all, and takes many further."""
-    enumerated = [*_path_grid(full), *_set_select(7 if full else 5), *_oracles(full), *_refutations()]
-    return [*enumerated, *routes.STUDIES, *classes.STUDIES, *_optimisation(full), *_properties(full)]
+    enumerated = [*_path_grid(full), *_set_select(7 if full else 5), *_slots(full), *_oracles(full)]
+    enumerated += [*_audits(), *_refutations()]
+    return [*enumerated, *theorems.STUDIES, *_optimisation(full), *_properties(full)]
 
 
 def _parts(n_parts: int, *arguments: Any) -> list[tuple[Any, ...]]:
@@ -63,6 +66,13 @@ def _path_grid(full: bool) -> Iterator[Study]:
     ]
     scope = f"n = 4 with cycles, costs in {THREE} or closed; n = 5 acyclic, costs in {SIGNED} or closed"
     yield enumeration(scope, ["search-shortcut"], sparse.check_search, layouts)
+    scope = "n = 4 with cycles, costs 2^-20, 2^20 and 2^20 + 2^-19 or closed"
+    yield enumeration(scope, ["search-shortcut"], sparse.check_search, [(4, (*FINE, inf), "skipping")])
+    closed = (*BINARY, inf)
+    roads = [(3, closed, 3, 0), (3, closed, 3, 1), (3, FINE, 3, 0), (4, BINARY, 4, 0), (4, (1, 2), 3, 1)]
+    roads += [(4, closed, 3, 1), (4, closed, 4, 0), (4, (1, 3), 6, 0), (5, (1, 3), 5, 0)] * full
+    scope = f"n <= {4 + full}, graphs of a few two-way roads, every contraction order and pair of ends"
+    yield enumeration(scope, ["hierarchy-shortcut"], hierarchy.check_hierarchy, roads)
     scope = "n <= 4, mean costs in (0, 2), predictions in (-1, 0, 1)"
     yield enumeration(scope, ["route-regression"], sparse.check_regression, _up_to(4, (0, 2), (-1, 0, 1)))
 
@@ -80,6 +90,23 @@ def _set_select(most: int) -> Iterator[Study]:
     yield enumeration(
         f"{scope}, prediction and m", ["set-regression"], sets.check_regression, _up_to(most, THREE)
     )
+
+
+def _slots(full: bool) -> Iterator[Study]:
+    cases = f"rewards in {THREE}, falling attention in {slots.ATTENTION}, every forbidden set, policy and l"
+    yield enumeration(
+        f"K <= {4 + full}, {cases}", ["position-regret"], slots.check_slots, _up_to(4 + full, THREE, 0)
+    )
+    for most, depth, caps in (4 + full, 1, "every grouping"), (3 + full, 2, "every two nested groupings"):
+        scope = f"K <= {most}, {caps} and caps, {cases}"
+        yield enumeration(scope, ["capped-regret"], slots.check_slots, _up_to(most, THREE, depth))
+
+
+def _audits() -> Iterator[Study]:
+    scope = "n = 4, two unequal contexts with closures and noisy costs, every pair of routes"
+    yield enumeration(scope, ["audit-agrees"], audits.check_routes, [(turn,) for turn in range(4)])
+    scope = "K = 4, two unequal contexts, with and without attention and caps, every pair of ordered sets"
+    yield enumeration(scope, ["audit-agrees"], audits.check_sets, [(2,), (3,)])
 
 
 def _oracles(full: bool) -> Iterator[Study]:
@@ -115,6 +142,13 @@ def _refutations() -> Iterator[Study]:
         yield enumeration(scope, [claim], refutations.search_grid, [(claim, n, values) for n in sizes])
     scope = f"l = 2, K <= 3, rewards in {BINARY}, every policy"
     yield enumeration(scope, ["smaller-set-constant"], refutations.search_sets, _up_to(3, 2))
+    for claim, scope in (
+        ("rising-attention", "K = 2, attention (1, 2)"),
+        ("crossing-caps", "a 2 x 2 table, l = 2"),
+    ):
+        yield enumeration(
+            f"{scope}, rewards in {BINARY}, every full set", [claim], refutations.search_slots, [(claim,)]
+        )
     yield enumeration(
         "a noisy fork against a direct edge, with ExactLP", ["searn-consistency"], refutations.try_fork
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import permutations
+from itertools import permutations, product
 
 import networkx as nx
 import numpy as np
@@ -12,9 +12,10 @@ from oracles.arrays import Mask
 from ssplib.exact.instance import Context, Scenario
 from ssplib.exact.route_instance import RouteInstance
 from ssplib.exact.set_instance import SetInstance
+from ssplib.sets.set_select import Caps
 
 from .counterexamples import Counterexample, counterexample_from_json
-from .enumeration.brute import SOURCE, assignments, best_total
+from .enumeration.brute import SOURCE, assignments, best_total, ordered_sets
 from .enumeration.complete import Trial, every_trial, make_grid, sampled_q, without_cycles
 from .enumeration.sets import every_script, run_policies
 from .study import Ledger
@@ -59,6 +60,22 @@ def search_sets(ledger: Ledger, n_actions: int, size: int) -> None:
         row = min(np.flatnonzero(~holds), key=lambda row: tables[row].sum())
         instance = SetInstance(size, n_actions, [Context([0], [Scenario(tables[row].tolist())])])
         _keep(ledger, Counterexample("smaller-set-constant", instance, [picks[row].tolist()]))
+
+
+def search_slots(ledger: Ledger, claim: str) -> None:
+    """Every full set and table of 0/1 rewards: with rising attention, or one a row and column of a square."""
+    square = [Caps(np.array(groups), np.array([1, 1])) for groups in ([0, 0, 1, 1], [0, 1, 0, 1])]
+    n_actions, attention, caps = (2, (1, 2), []) if claim == "rising-attention" else (4, (1, 1), square)
+    found = []
+    for rewards in sorted(product((0, 1), repeat=n_actions), key=sum):
+        contexts = [Context([0], [Scenario(rewards)])]
+        instance = SetInstance(2, n_actions, contexts, attention=attention, caps=caps)
+        for picks in ordered_sets(range(n_actions), 2, caps):
+            case = Counterexample(claim, instance, [list(picks)])
+            ledger.check(claim, not (refutes := case.replay().refutes), f"rewards {rewards}, picks {picks}")
+            found += [case] * refutes
+    if found:
+        _keep(ledger, found[0])
 
 
 def try_fork(ledger: Ledger) -> None:

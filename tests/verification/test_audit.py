@@ -11,10 +11,11 @@ import pytest
 from hypothesis import given
 
 from oracles import ExactLP
-from ssplib import InputError, PathGrid, RouteInstance, SetSelect
+from ssplib import InputError, PathGrid, RouteInstance, SetInstance, SetSelect
 from ssplib.exact.instance import Context, Scenario
 from ssplib.experiments.searn import Searn
-from verification import audit, strategies
+from ssplib.sets.set_select import Caps
+from verification import audit, read_counterexample, strategies
 
 DRY_WEATHER_ROUTES = [["s", "a", "t"]] * 2
 
@@ -79,6 +80,26 @@ def test_sets(shelf):
     )
 
 
+def test_attention_and_caps():
+    contexts, brands = [Context([0], [Scenario([4, 3, 2, 0])])], Caps(["a", "a", "b", None], 1)
+    instance = SetInstance(2, 4, contexts, attention=[1, "1/2"], caps=brands)
+    result = audit([[1, 3]], instance)
+    assert (result.best, result.regret, result.q, result.bounds) == (5, 2, {1: 1, 2: 2}, {"theorem": 2})
+    assert result.holds and "loses 2, 40% of" in result.verdict
+    X, rewards, _ = instance.training_rows()
+    selector = SetSelect(2, oracle=ExactLP(), forecaster=None).fit(X, rewards)
+    assert audit(selector, instance).verdict.startswith("The policy is optimal")
+    with pytest.raises(InputError, match="attention rises"):
+        audit([[0, 1]], SetInstance(2, 4, contexts, attention=[1, 2]))
+
+
+@pytest.mark.parametrize("claim", ["rising-attention", "crossing-caps"])
+def test_the_limits_of_the_slot_bound_replay(command, tmp_path, claim):
+    assert command("--claim", claim, "--counterexamples", tmp_path)[0] == 0
+    replay = read_counterexample(tmp_path / f"{claim}.json").replay()
+    assert (replay.regret, replay.bound) == (1, 0)
+
+
 def test_bad_input_is_refused(roads, shelf):
     router, loop = trained_on_dry_days(roads), nx.DiGraph([(0, 1), (1, 0), (1, 2)])
     for policy, instance, message in [
@@ -113,6 +134,7 @@ def test_the_audit_command(command, roads, tmp_path):
     assert picture.read_bytes().startswith(b"\x89PNG")
     status, text, message = command("audit", routes, instance, "--max-regret", "0.99")
     assert status == 1 and "a, stage 2" in text and "above 0.99" in message
+    assert "loses 1, 42.9% of" in text and "however bad" in text and "however bad" in result["verdict"]
     for arguments in [
         ("audit", model, routes),
         ("audit", tmp_path / "absent.json", instance),

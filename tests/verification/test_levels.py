@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import z3
 
 from ssplib import InputError
 from verification import levels, read_counterexample, report, verify
 from verification.claims import CLAIMS
 from verification.enumeration import brute, complete, merged
-from verification.proofs import classes, prover, routes
+from verification.proofs import theorems
 from verification.study import Ledger, Study
 
 FALSE_CLAIMS = {name for name, claim in CLAIMS.items() if not claim.is_true}
@@ -116,7 +115,7 @@ def test_proofs_can_run_in_threads():
         return ledger[study.claims[0]].violations
 
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(prove, 2 * (routes.STUDIES + classes.STUDIES))) == {0}
+        assert set(pool.map(prove, 2 * theorems.STUDIES[-4:])) == {0}
 
 
 def test_workers_give_the_same_report():
@@ -136,18 +135,3 @@ def test_workers_give_the_same_report():
 def test_bad_choices_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         verify(**arguments)
-
-
-def test_the_prover_refuses_false_vacuous_and_undecided_steps(monkeypatch):
-    x = z3.Real("x")
-    assert prover.flaw(true := prover.Step("true", [x > 1], x > 0)) is None
-    assert "gives sat" in prover.flaw(prover.Step("false", [x > 0], x > 1))
-    assert "satisfiable" in prover.flaw(prover.Step("vacuous", [x > 0, x < 0], x > 1))
-    for answers in [z3.unknown], [z3.sat, z3.unknown]:
-        monkeypatch.setattr(prover, "_solve", lambda formulas, left=answers: left.pop(0))
-        assert "unknown" in prover.flaw(true)
-
-
-def test_no_step_holds_without_its_assumptions():
-    steps = [step for study in routes.STUDIES + classes.STUDIES for step in study.shards[0][1]()]
-    assert [step.name for step in steps if prover.flaw(prover.Step("", [], step.goal)) is None] == []

@@ -1,15 +1,19 @@
 """Each fault is written into the product's own code, and the quick level must fail."""
 
 import inspect
+import sys
 import textwrap
 
 import pytest
+from numba import njit
 
 from oracles import all_pairs, duel, feedback, filter_tree
-from ssplib.graphs import shortest
+from ssplib.exact import slots
+from ssplib.graphs import hierarchy, search, shortest
 from ssplib.routes import grid, path_grid
-from ssplib.sets import inputs, propensities, set_select
-from verification import levels, report, verify
+from ssplib.routes import regret as route_regret
+from ssplib.sets import inputs, propensities, regret, set_select
+from verification import auditing, levels, report, verify
 from verification.enumeration import merged
 
 # Fault: the function, its right text, the wrong text, and a claim that must then fail.
@@ -83,15 +87,64 @@ FAULTS = {
         "*incoming, abs(costs),",
         "search-shortcut",
     ),
+    "the search prunes too early": (
+        search.search,
+        "onward >= distance[source]",
+        "1.2 * onward >= distance[source]",
+        "search-shortcut",
+    ),
+    "the hierarchy swaps up and down": (
+        hierarchy.Hierarchy.of,
+        "(tails > heads)",
+        "(tails < heads)",
+        "hierarchy-shortcut",
+    ),
+    "a cap lets one more in": (
+        set_select.Caps.filled,
+        ">= self._cap(last)",
+        "> self._cap(last)",
+        "capped-regret",
+    ),
+    "training forgets the caps": (
+        set_select.train,
+        "picks[:, :position], caps)",
+        "picks[:, :position], ())",
+        "capped-regret",
+    ),
+    "the shortcut forgets a second grouping": (
+        set_select.top_actions,
+        "in caps:",
+        "in caps[:1]:",
+        "capped-regret",
+    ),
+    "the optimum ignores attention": (
+        regret.pick_regret,
+        "weight * reward(best_pick)",
+        "reward(best_pick)",
+        "position-regret",
+    ),
+    "a set audit ignores the contexts' probabilities": (
+        auditing.picks_regret,
+        "allowed, chances,",
+        "allowed, None,",
+        "audit-agrees",
+    ),
+    "a route audit ignores the contexts' probabilities": (
+        route_regret.choice_regret,
+        "if probabilities is None",
+        "if True",
+        "audit-agrees",
+    ),
+    "the exact solver ignores the caps": (slots.Slots.fill, "left[group] -= 1", "pass", "audit-agrees"),
     "an earlier pick is left allowed": (
         set_select.decode,
-        "query = forbid(query, picks[-1])",
+        "query = forbid(query, picks[:, position])",
         "pass",
         "set-feasibility",
     ),
     "training forgets the earlier picks": (
         set_select.train,
-        "problem = forbid(problem, picks)",
+        "problem = forbid(problem, picks[:, position])",
         "pass",
         "select-reduction",
     ),
@@ -190,8 +243,10 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_quick_level_catches(fault, monkeypatch):
     function, right, wrong, claim = FAULTS[fault]
-    function = getattr(function, "__func__", function)
-    source = textwrap.dedent(inspect.getsource(function)).removeprefix("@classmethod\n")
+    compiled = hasattr(function, "py_func")
+    function = function.py_func if compiled else getattr(function, "__func__", function)
+    source = textwrap.dedent(inspect.getsource(function))
+    source = source[source.index("def ") :]
     assert source.count(right) == 1, "the product's code has changed: plant this fault again"
     mutant = {}
     exec(
@@ -199,7 +254,12 @@ def test_the_quick_level_catches(fault, monkeypatch):
         dict(function.__globals__),
         mutant,
     )
-    monkeypatch.setattr(function, "__code__", mutant[function.__name__].__code__)
+    if compiled:
+        monkeypatch.setattr(
+            sys.modules[function.__module__], function.__name__, njit(mutant[function.__name__])
+        )
+    else:
+        monkeypatch.setattr(function, "__code__", mutant[function.__name__].__code__)
 
     def fails(study):
         monkeypatch.setattr(report, "_studies", lambda level: [study])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import combinations, pairwise, permutations, product
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,23 @@ def best_total(rewards: Array, actions: Sequence[int], size: int) -> Array:
     """The most that any `size` of the actions earn, or all if they are fewer. Rewards are actions x cases."""
     sets = combinations(actions, min(size, len(actions)))
     return reduce(np.maximum, (rewards[list(chosen)].sum(axis=0) for chosen in sets))
+
+
+def fits(picks: Sequence[int], caps: Sequence[Any]) -> bool:
+    """Whether no group has more picks than its cap. Each of `caps` has `groups`, and a `most` a group."""
+    return all(
+        sum(grouping.groups[pick] == group for pick in picks) <= most
+        for grouping in caps
+        for group, most in enumerate(grouping.most)
+    )
+
+
+def ordered_sets(actions: Sequence[int], size: int, caps: Sequence[Any] = ()) -> list[tuple[int, ...]]:
+    """Every order of every set of `size` actions within the caps, or of as many as fit."""
+    sets = [chosen for chosen in combinations(actions, size) if fits(chosen, caps)]
+    return [order for chosen in sets for order in permutations(chosen)] or ordered_sets(
+        actions, size - 1, caps
+    )
 
 
 def squared_errors(guesses: Array, truths: Array) -> Array:

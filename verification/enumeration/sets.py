@@ -9,7 +9,7 @@ import numpy as np
 
 from oracles.arrays import Array, Ints, Mask
 from oracles.problem import NO_CLASS, Problem, Query, cheapest
-from ssplib.sets.set_select import decode, first_allowed, induced_problem, top_actions, train
+from ssplib.sets.set_select import Caps, decode, first_allowed, induced_problem, top_actions, train
 
 from ..study import Ledger
 from .brute import assignments, best_total, squared_errors, subsets
@@ -47,7 +47,9 @@ def every_script(n_allowed: int, n_actions: int) -> Array:
     return np.array(list(product(*ranks)), np.int8)
 
 
-def run_policies(scripts: Array, allowed: Mask, rewards: Array) -> tuple[Ints, list[Problem], Array]:
+def run_policies(
+    scripts: Array, allowed: Mask, rewards: Array, caps: Sequence[Caps] = ()
+) -> tuple[Ints, list[Problem], Array]:
     """Train and decode with the product. `rewards` is actions x scenarios x tables.
 
     Returns the picks (rows x positions), the problems, and q (positions x rows), for a row for each
@@ -58,8 +60,8 @@ def run_policies(scripts: Array, allowed: Mask, rewards: Array) -> tuple[Ints, l
     mask, rows = np.tile(allowed, (len(context), 1)), np.arange(len(context))
     costs = -np.tile(rewards, len(scripts)).reshape(n_actions, -1).T
     problem = induced_problem(np.tile(context, (n_scenarios, 1)), np.tile(mask, (n_scenarios, 1)), costs)
-    policies = train(Scripted(), problem, n_actions, held_out=False)
-    picks, q = decode(policies, Query(context=context, allowed=mask)), []
+    policies = train(Scripted(), problem, n_actions, held_out=False, caps=caps)
+    picks, q = decode(policies, Query(context=context, allowed=mask), caps), []
     problems = [policy.problem for policy in policies if isinstance(policy, Scripted)]
     for stage, pick in zip(problems, picks.T, strict=True):
         means = stage.costs.reshape(n_scenarios, -1, n_actions).sum(axis=0, dtype=costs.dtype)
