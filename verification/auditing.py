@@ -151,7 +151,7 @@ def choices_regret(
 def picks_regret(policy: Any, instance: SetInstance, X: Any = None) -> SetRegret:
     """Each position's regret, and the set's against the picks that are best in turn."""
     if isinstance(policy, SetSelect):
-        policy = instance._predict(policy, X)
+        policy = instance.picks_of(policy, X)
     decisions = instance.decisions(policy)
     instance.values(decisions)  # refuses a set that breaks a constraint
     picks = np.full((len(decisions), instance.size), NO_CLASS)
@@ -160,8 +160,8 @@ def picks_regret(policy: Any, instance: SetInstance, X: Any = None) -> SetRegret
         row[: len(actions)] = (
             sorted(actions, key=means.__getitem__, reverse=True) if isinstance(decision, Set) else actions
         )
-    means, chances = np.array(instance.means), np.array(instance.probabilities)
-    return pick_regret(picks, means, instance.allowed, chances, instance.slots.attention, instance.slots.caps)
+    table, chances = np.array(instance.means), np.array(instance.probabilities)
+    return pick_regret(picks, table, instance.allowed, chances, instance.slots.attention, instance.slots.caps)
 
 
 def _measure_router(

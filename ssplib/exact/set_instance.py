@@ -85,7 +85,11 @@ class SetInstance(Instance):
     def _most_reward(self) -> Fraction:
         return self.solve().exact_reward
 
-    def _predict(self, estimator: Any, X: Any = None) -> Any:
+    def _predict(self, estimator: Any) -> Any:
+        return self.picks_of(estimator)
+
+    def picks_of(self, estimator: Any, X: Any = None) -> Any:
+        """A fitted estimator's picks within the caps, when it sees `X` or else the contexts' features."""
         caps = {f"grouping {number}": grouping for number, grouping in enumerate(self.slots.caps)}
         limits = {"at_most": caps} if caps else {}
         return estimator.predict(self.X if X is None else X, allowed=self.allowed, size=self.size, **limits)

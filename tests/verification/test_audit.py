@@ -93,11 +93,11 @@ def test_attention_and_caps():
         audit([[0, 1]], SetInstance(2, 4, contexts, attention=[1, 2]))
 
 
-@pytest.mark.parametrize("claim", ["rising-attention", "crossing-caps"])
-def test_the_limits_of_the_slot_bound_replay(command, tmp_path, claim):
+@pytest.mark.parametrize(("claim", "numbers"), [("rising-attention", (1, 0)), ("crossing-caps", (2, 1))])
+def test_the_limits_of_the_slot_bound_replay(command, tmp_path, claim, numbers):
     assert command("--claim", claim, "--counterexamples", tmp_path)[0] == 0
     replay = read_counterexample(tmp_path / f"{claim}.json").replay()
-    assert (replay.regret, replay.bound) == (1, 0)
+    assert (replay.regret, replay.bound) == numbers
 
 
 def test_bad_input_is_refused(roads, shelf):

@@ -24,10 +24,10 @@ CHANCES = Fraction(1, 5), Fraction(4, 5)
 N_VERTICES, TARGET = 4, 3
 EDGES = [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 1), (2, 3)]
 COSTS = 1, 2, 13, 0, 7, 3, 4
-REWARDS = (5, -1, 2, 3), (0, 4, 4, Fraction(1, 3))
+REWARDS: list[list[Any]] = [[5, -1, 2, 3], [0, 4, 4, Fraction(1, 3)]]
 
 # One context's optimum, regret and q, and the values that each bound may take.
-Truth = tuple[Fraction, Fraction, dict[Any, Fraction], dict[str, set[Fraction]]]
+Truth = tuple[Any, Any, dict[Any, Any], dict[str, set[Any]]]
 
 
 def check_routes(ledger: Ledger, turn: int) -> None:
@@ -50,9 +50,9 @@ def check_sets(ledger: Ledger, size: int) -> None:
         Caps(np.array([0, 0, 1, 1]), np.array([1, 2])),
         Caps(np.array([0, 0, 0, 0]), np.array([2])),
     )
-    forbidden, falling = [[], [2]], [1, Fraction(1, 2), Fraction(1, 7)][:size]
+    forbidden, falling = [[], [2]], [Fraction(1, n) for n in (1, 2, 7)[:size]]
     contexts = [_context(row, REWARDS[row], forbidden[row]) for row in range(2)]
-    for attention, caps in product([[1] * size, falling], [[], [brands], [brands, shelf]]):
+    for attention, caps in product([[Fraction(1)] * size, falling], [[], [brands], [brands, shelf]]):
         instance, truths = SetInstance(size, 4, contexts, attention=attention, caps=caps), []
         for rewards, banned in zip(REWARDS, forbidden, strict=True):
             actions = [action for action in range(4) if action not in banned]
