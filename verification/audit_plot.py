@@ -31,7 +31,7 @@ def plot_audit(audit: Audit) -> Figure:
     parts, losing = "cells" if "path" in audit.bounds else "positions", sum(q > 0 for q in audit.q.values())
     title = f"The largest q; it is above 0 in {losing} of {len(audit.q)} {parts}"
     _bars(below, [(part_name(part)[-2 * LONGEST_LABEL :], q) for part, q in worst], [ROUTE_COLOUR], title)
-    below.set_xlim(0, 1.15 * float(max(totals.values())) or 1)
+    below.set_xlim(0, 1.15 * float(max(*totals.values(), *audit.q.values())) or 1)
     below.set_xlabel("expected loss")
     figure.supxlabel(audit.verdict.replace(". ", ".\n"), fontsize=10)
     return figure
