@@ -1,4 +1,9 @@
+from .data import Decisions as Decisions
+from .data import Log as Log
+from .data import Requests as Requests
+from .data import Schema as Schema
 from .errors import InputError as InputError
+from .errors import Note as Note
 from .exact.instance import Context as Context
 from .exact.instance import Scenario as Scenario
 from .exact.instance_files import read_instance as read_instance
@@ -14,7 +19,11 @@ from .graphs.plot import plot_routes as plot_routes
 from .loading import load as load
 from .routes.estimator import PathGrid as PathGrid
 from .routes.evaluation import evaluate_routes as evaluate_routes
+from .sets.decisions import SetDecisions as SetDecisions
 from .sets.estimator import SetSelect as SetSelect
+from .sets.evaluation import evaluate_picks as evaluate_picks
 from .sets.evaluation import evaluate_sets as evaluate_sets
+from .sets.evaluation import row_values as row_values
+from .sets.inputs import make_log as make_log
 
 __version__: str

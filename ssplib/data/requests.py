@@ -12,6 +12,7 @@ from scipy import sparse
 from oracles.arrays import Array, Floats, Ints, Mask, Matrix, Rows
 
 from ..errors import InputError
+from ..graphs.network import edge_name
 from ..names import Names
 from .columns import Columns, Labels, dense
 from .encoding import Encoding
@@ -80,8 +81,23 @@ class Requests:
     @property
     def X(self) -> Any:
         """The context as scikit-learn takes it: a polars frame, or the matrix that it came as."""
-        as_matrix = not self.schema.by_name or sparse.issparse(self.context.numbers)
-        return self.context.numbers if as_matrix else self.context.to_frame()
+        if not self.schema.by_name or sparse.issparse(self.context.numbers):
+            return self.context.numbers
+        import polars as pl
+
+        frame = self.context.to_frame()
+        columns = [
+            frame[name].dt.replace_time_zone("UTC") for name in self.context.dates if self.schema.is_utc(name)
+        ]
+        if (network := self.schema.network) and self.offered is not None and self.offers is not None:
+            for name, values in zip(self.offers.number_names, dense(self.offers.numbers).T, strict=True):
+                table = np.full((self.n_items, len(self)), np.nan)
+                table[self.offered.items, self.offered.rows] = values
+                for edge in np.flatnonzero(~np.isnan(table).all(axis=1)):
+                    columns.append(
+                        pl.Series(f"{name}@{edge_name(network.edges[edge])}", table[edge], nan_to_null=True)
+                    )
+        return frame.with_columns(columns)
 
     @property
     def graph(self) -> Any:

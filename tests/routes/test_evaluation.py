@@ -3,12 +3,11 @@ import json
 
 import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
-from scipy.signal import lfilter
 
 from ssplib import InputError, PathGrid, evaluate_routes
 from ssplib.graphs.plot import plot_routes
-from ssplib.intervals import mean_interval
 
 GRAPH = nx.DiGraph([("s", "t"), ("s", "a"), ("a", "t")])
 RAIN = np.tile([0.0, 0, 0, 1], 50)[:, None]
@@ -29,7 +28,7 @@ def test_figures_worked_out_on_paper(router):
 
 
 def test_clear_gains_and_losses_are_called_so(router):
-    assert "saves 2.5 a trip" in evaluate_routes(router, RAIN, COSTS).verdict
+    assert "saves 5 a trip" in evaluate_routes(router, RAIN, 2 * COSTS).verdict
     assert "costs 2.5 a trip more" in evaluate_routes(router, RAIN, np.full((200, 3), 10)).verdict
     assert "always takes the static route" in evaluate_routes(router, 0 * RAIN, COSTS).verdict
 
@@ -43,46 +42,75 @@ def test_every_route_avoids_closed_edges_and_rows_without_one_are_counted(router
         evaluate_routes(router, RAIN[:1], [[np.inf] * 3])
 
 
-def test_an_unobserved_cost_is_neither_free_nor_the_policys_forecast(router):
-    result = evaluate_routes(router, RAIN[2:4], [[10, 50, 9], [30, np.nan, 9]])
-    assert (result.mean_cost, result.unobserved_share) == ((10 + 50 + 9) / 2, 1 / 5)
-    assert "20% of the costs" in result.verdict
+def rainy_days(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    rain = rng.random((n_rows, 1))
+    return rain, ([20, 5, 5] + rain * [3, 25, 0]) * rng.lognormal(-0.005, 0.1, (n_rows, 3))
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return PathGrid(GRAPH, "s", "t").fit(*rainy_days(500, 0))
+
+
+@pytest.mark.parametrize("timed", ["a tenth", "a random route", "mostly the quicker route", "only its total"])
+def test_the_saving_is_found_from_partly_observed_costs(learned, timed):
+    (rain, costs), rng = rainy_days(2000, 1), np.random.default_rng(2)
+    whole = evaluate_routes(learned, rain, costs)
+    bridge = rng.random(2000) < (
+        0.5 if timed == "a random route" else np.where(rain[:, 0] < 0.45, 0.85, 0.15)
+    )
+    seen = rng.random(costs.shape) < 0.1 if timed == "a tenth" else bridge[:, None] == [False, True, True]
+    if timed == "only its total":
+        trips = {
+            "route": np.where(bridge, "s;a;t", "s;t"),
+            "cost": (costs * seen).sum(axis=1),
+            "0": rain[:, 0],
+        }
+        result = evaluate_routes(learned, pl.DataFrame(trips))
+    else:
+        result = evaluate_routes(learned, rain, np.where(seen, costs, np.nan))
+    assert 0 < result.interval[0] < whole.saving < result.interval[1]
+    assert result.saving == pytest.approx(whole.saving, abs=0.5)
+    assert result.mean_cost == pytest.approx(whole.mean_cost, rel=0.03)
+    assert result.hindsight_cost is None and "assumes that the context" in result.verdict
+
+
+def test_a_driver_who_never_strays_gives_no_figure(learned):
+    rain, costs = rainy_days(2000, 1)
+    result = evaluate_routes(learned, rain, np.where((rain < 0.45) == [False, True, True], costs, np.nan))
+    assert result.saving is result.static_cost is None and "cannot be judged" in result.verdict
+    assert result.mean_cost == pytest.approx(evaluate_routes(learned, rain, costs).mean_cost, rel=0.02)
 
 
 def test_no_saving_is_claimed_on_edges_that_were_never_timed(router):
     result = evaluate_routes(router, RAIN, COSTS * [3, np.nan, np.nan])
-    assert "cannot be judged" in result.verdict
+    assert "no row times 's->a'" in result.verdict
     assert json.loads(json.dumps(result.to_json(), allow_nan=False))["interval"] == [None, None]
+    with pytest.raises(InputError, match="no score"):
+        router.score(RAIN, COSTS * [3, np.nan, np.nan])
 
 
-def test_the_interval_allows_for_means_of_few_observations(router):
-    random, covered = np.random.default_rng(0), []
-    for _ in range(100):
-        costs = COSTS.copy()
-        costs[:, 1] = np.where(random.random(200) < 0.1, random.normal(10, 15, 200), np.nan)
-        low, high = evaluate_routes(router, RAIN, costs).interval
-        covered.append(low <= 2.5 <= high)
-    assert np.mean(covered) >= 0.9
+@pytest.mark.parametrize("kind", [nx.DiGraph, nx.Graph])
+def test_trips_are_judged_between_their_own_ends_and_by_their_times(kind):
+    def trips(seed):
+        rng = np.random.default_rng(seed)
+        routes = rng.choice(["c;b;a", "a;b", "b;c"], 600)
+        return pl.DataFrame(
+            {"route": routes, "seconds": np.strings.count(routes, ";") * rng.uniform(50, 70, 600)}
+        )
 
-
-@pytest.mark.parametrize(("correlation", "noise"), [(0, 0), (0.5, 0), (0.9, 0), (0.98, 0), (0.95, 1)])
-def test_intervals_cover_the_mean_of_autocorrelated_series(correlation, noise):
-    shocks, errors = np.random.default_rng(0).normal(size=(2, 600, 1000))
-    series = (lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], shocks) + noise * errors)[:, 400:]
-    low, high = np.transpose([mean_interval(values) for values in series])
-    assert np.mean((low <= 0) & (high >= 0)) >= 0.92
-    assert np.median(high - low) < 1.5 * 3.92 * series.mean(axis=1).std()
-
-
-def test_intervals_of_one_value_and_of_equal_values():
-    assert mean_interval([3]) == (-np.inf, np.inf)
-    assert mean_interval([0.1] * 7) == (0.1, 0.1)
+    router = PathGrid(kind(nx.path_graph("abc"))).fit(trips(0))
+    result = evaluate_routes(router, later := trips(1))
+    assert result.routes.nodes() == [route.split(";") for route in later["route"]]
+    assert (result.trips, result.eta_error) == (600, pytest.approx(5 * 4 / 3, rel=0.15))
+    assert 0.85 < result.eta_coverage < 0.95
 
 
 def test_the_plot_uses_coordinates_and_widens_busy_roads(router):
     graph = GRAPH.copy()
     graph.add_nodes_from([("s", {"x": "0", "y": "0"}), ("a", {"x": 1, "y": 1}), ("t", {"x": 2, "y": 0})])
-    result = evaluate_routes(router, RAIN, COSTS)
+    result = evaluate_routes(router, RAIN, 2 * COSTS)
     taken = plot_routes(graph, result.routes, result.static_routes).axes[0].collections[1]
     assert taken.get_segments()[np.argmax(taken.get_linewidths())].tolist() == [[0, 0], [2, 0]]
     assert len(taken.get_segments()) == 3

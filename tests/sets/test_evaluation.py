@@ -1,13 +1,11 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 
-from ssplib import SetSelect, evaluate_sets
-from ssplib.sets import log as log_module
-from ssplib.sets.evaluation import evaluate_picks
-from ssplib.sets.inputs import make_log
-from ssplib.sets.off_policy import row_values
+from ssplib import InputError, SetSelect, evaluate_picks, evaluate_sets, make_log, read_log, row_values
+from ssplib.data import pairs
 from ssplib.sets.propensities import softmax_pairs, softmax_propensities
 
 
@@ -53,15 +51,15 @@ def test_every_kind_of_log_finds_the_true_value(fitted, simulate, kind):
     assert result.value == pytest.approx(truth, abs=0.08)
     assert [result.inverse_propensity, result.self_normalised] == pytest.approx([truth] * 2, abs=0.35)
     assert result.unjudged_share == 0
-    assert "beats" in result.verdict
-    assert ("estimated" in result.verdict) == (kind == "estimated")
+    assert ("beats" in result.verdict) == (kind != "estimated")
+    assert ("everything that the logger knew" in result.verdict) == (kind == "estimated")
     assert json.loads(json.dumps(result.to_json(), allow_nan=False))["interval"] == list(result.interval)
 
 
 def test_chunks_change_nothing(fitted, simulate, monkeypatch):
     logged = simulate(seed=1).totals
     whole = evaluate_sets(fitted, **logged)
-    monkeypatch.setattr(log_module, "CHUNK_CELLS", 150)
+    monkeypatch.setattr(pairs, "CHUNK_CELLS", 150)
     assert evaluate_sets(fitted, **logged).interval == pytest.approx(whole.interval)
     assert fitted.score(**logged) == pytest.approx(whole.value)
 
@@ -72,7 +70,9 @@ def test_an_action_that_is_never_shown_cannot_be_judged(simulate):
     assert selector.summary()["never_shown"] == [5]
     result = evaluate_sets(SetSelect(6, n_actions=6).fit(**train), **test)
     assert result.unjudged_share == pytest.approx(1 / 6)
-    assert "cannot judge 16.7%" in result.verdict
+    assert result.value is None and "cannot judge 16.7%" in result.verdict
+    with pytest.raises(InputError, match="no score"):
+        SetSelect(6, n_actions=6).fit(**train).score(**test)
 
 
 def test_a_log_may_show_actions_that_the_model_never_met(fitted, simulate):
@@ -130,3 +130,32 @@ def test_intervals_cover_the_truth(click_rate, skew, totals, widest):
     (low, high), truth = np.transpose(intervals), np.take_along_axis(means, policy, axis=1).sum(axis=1).mean()
     assert np.mean((low <= truth) & (truth <= high)) >= 0.93
     assert np.median(high - low) < widest
+
+
+def test_intervals_allow_for_returning_users():
+    covered = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        user, level = rng.integers(40, size=2000), rng.uniform(0.1, 0.9, 40)
+        clicks = rng.random(2000) < level[user]
+        log = read_log(
+            {"user_id": user, "action": rng.integers(2, size=2000), "reward": clicks, "propensity": 0.5}
+        )
+        low, high = evaluate_picks(np.zeros(2000), log, 0.5).interval
+        covered.append(low <= 0.5 <= high < low + 0.3)
+    assert np.mean(covered) >= 0.92
+
+
+def test_two_models_that_know_different_actions_are_paired_by_name():
+    def log(seed, worth):
+        rng = np.random.default_rng(seed)
+        actions = rng.choice(list(worth), 3000)
+        rewards = rng.normal([worth[action] for action in actions], 0.3)
+        return pl.DataFrame({"action": actions, "reward": rewards, "propensity": 1 / len(worth)})
+
+    old, new = (SetSelect(1).fit(log(0, worth)) for worth in ({"cap": 0, "hat": 1}, {"boot": 1.5, "cap": 0}))
+    later = log(1, {"boot": 1.5, "cap": 0, "hat": 1})
+    result = evaluate_sets(new, later, against=old)
+    assert result.difference_interval[0] < 0.5 < result.difference_interval[1] < 0.6
+    assert result.difference == pytest.approx(0.5, abs=0.05) and "ahead of the other" in result.verdict
+    assert evaluate_sets(old, later, against=old).difference_interval == (0, 0)
