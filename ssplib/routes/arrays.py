@@ -35,7 +35,7 @@ def route_log(
     """
     network = network if schema is None else schema.network
     if costs is None:
-        if isinstance(X, np.ndarray) or sparse.issparse(X):
+        if is_matrix(X):
             raise InputError("costs are missing: give rows x edges beside X, or a log that holds both")
         graph = network.graph if isinstance(network, Network) else network
         return read_observations(X, graph if schema is None else None, schema=schema)
@@ -48,6 +48,12 @@ def route_log(
     values = matrix.ravel() if seen.all() else matrix[seen]
     catalogue = edge_catalogue(network) if schema is None else None
     return Log(**parts, observed=Pairs.of_mask(seen), values=values, catalogue=catalogue)
+
+
+def is_matrix(X: Any) -> bool:
+    """Whether rows come as an array or as nested lists, whose columns have no names."""
+    nested = isinstance(X, list) and len(X) > 0 and isinstance(X[0], list | tuple | np.ndarray)
+    return nested or isinstance(X, np.ndarray) or sparse.issparse(X)
 
 
 def weighted(log: Log, sample_weight: Any) -> Log:

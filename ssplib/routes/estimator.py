@@ -19,7 +19,7 @@ from ..estimator import DecisionEstimator, one_blas_thread
 from ..graphs.network import Edge, Network
 from ..graphs.routes import Routes
 from ..parallel import workers
-from .arrays import route_log, route_requests, weighted
+from .arrays import is_matrix, route_log, route_requests, weighted
 from .decisions import RouteDecisions
 from .endpoints import is_by_row, vertices
 from .evaluation import route_score, travel_time_figures
@@ -123,7 +123,9 @@ class PathGrid(DecisionEstimator):
 
         Rows may have `source`, `target` and `closed`. The range holds the share `confidence` of trips.
         """
-        return self.fitted.decide(requests, source, target, confidence)
+        return self.fitted.decide(
+            self.requests(requests) if is_matrix(requests) else requests, source, target, confidence
+        )
 
     def eta(self, plans: Any, confidence: float = 0.9) -> RouteDecisions:
         """`eta`, `low` and `high` of given routes: a row a trip, with its `edges` or `route` and context."""

@@ -1,5 +1,6 @@
 """Small inputs that break routing libraries."""
 
+import datetime as dt
 import pickle
 
 import networkx as nx
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from joblib import Parallel, delayed
 from scipy import sparse
 from sklearn.base import clone
@@ -17,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from oracles import AllPairs, ExactLP, FilterTree, Guided, Regression
-from ssplib import InputError, PathGrid, load
+from ssplib import InputError, PathGrid, load, read_observations
 
 DIAMOND = nx.DiGraph([("s", "a"), ("s", "b"), ("a", "t"), ("b", "t")])
 NAMES = ["s->a", "s->b", "a->t", "b->t"]
@@ -224,3 +226,51 @@ def test_costs_left_in_the_context_do_not_leak(forecaster):
     table = pd.DataFrame(weather_costs(), columns=NAMES).assign(delay=pd.to_timedelta(WET * 1, "min"))
     router = PathGrid(DIAMOND, "s", "t", forecaster=forecaster).fit(table, table)
     assert router.predict(table[["delay"]]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda spans: spans,
+        lambda spans: spans.astype(dt.timedelta),
+        lambda spans: pd.DataFrame(spans, columns=NAMES),
+        lambda spans: pd.DataFrame(spans / np.timedelta64(1, "s"), columns=NAMES).astype("Int64"),
+        lambda spans: pl.DataFrame(dict(zip(NAMES, spans.T, strict=True))),
+    ],
+)
+def test_durations_are_seconds_and_a_missing_one_is_not_observed(spell):
+    spans = np.tile([9000, 5000, 9000, 5000], (len(X), 1)).astype("m8[ms]")
+    spans[0, 0] = np.timedelta64("NaT", "ms")
+    assert PathGrid(DIAMOND, "s", "t").fit(X, spell(spans)).mean_costs_ == pytest.approx([9, 5, 9, 5])
+
+
+def test_pipelines_route_metadata():
+    costs, weights = np.tile([[1.0, 2, 1, 2], [9, 2, 1, 2]], (20, 1)), np.tile([1, 0], 20)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert (
+            make_pipeline(StandardScaler(), PathGrid(DIAMOND, "s", "t")).fit(X, costs).score(X, costs) == -3
+        )
+        router = PathGrid(DIAMOND, "s", "t").set_score_request(sample_weight=True)
+        assert make_pipeline(router).fit(X, costs).score(X, costs, sample_weight=weights) == -2
+
+
+@pytest.mark.parametrize("forecaster", ["auto", None])
+@pytest.mark.parametrize("weight", [0, 0.01])
+def test_sample_weight(forecaster, weight):
+    costs, router = (
+        np.tile([[1.0, 2, 1, 2], [9, 2, 1, 2]], (20, 1)),
+        PathGrid(DIAMOND, "s", "t", None, forecaster),
+    )
+    assert router.fit(0 * X, costs).predict([[0]]) == [VIA_B]
+    assert router.fit(0 * X, costs, sample_weight=np.tile([1, weight], 20)).predict([[0]]) == [VIA_A]
+    with pytest.raises(InputError, match="sample_weight must be finite, not negative"):
+        router.fit(X, costs, sample_weight=-X[:, 0])
+
+
+def test_a_log_a_table_and_several_are_the_same_as_arrays():
+    table = pd.DataFrame(weather_costs(), columns=NAMES).assign(wet=WET * 1.0)
+    expected = PathGrid(DIAMOND).fit(table[["wet"]], table[NAMES]).predict_costs(table[["wet"]])
+    backwards = table[table.columns[::-1]]
+    for source in (table, read_observations(backwards), [table[:90], backwards[90:]]):
+        assert PathGrid(DIAMOND).fit(source).predict_costs(table[["wet"]]) == pytest.approx(expected)
+    assert PathGrid(source="s", target="t").fit(table).decide({"wet": 1}).names == [VIA_B]

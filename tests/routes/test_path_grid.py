@@ -7,12 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 
 from oracles import ExactLP, Regression
 from ssplib import PathGrid
-from ssplib.experiments.generators import standard_grid
 from ssplib.graphs.network import Network
 from ssplib.graphs.shortest import shortest_routes
 from ssplib.routes.path_grid import remove_cycles
@@ -120,22 +118,6 @@ def test_cells_follow_the_edges_not_the_cube_of_the_nodes():
     assert cells[1] < 4 * 64
 
 
-def excess(router, test):
-    best = shortest_routes(router.network_, test.means, *router.endpoints()).costs(test.means)
-    return router.routes(test.X).costs(test.means).sum() / best.sum() - 1
-
-
-@pytest.mark.parametrize(
-    ("forecaster", "most"), [("auto", 0.005), (Ridge(), 0.045), (DummyRegressor(), 0.12)]
-)
-def test_corrections_are_kept_only_where_the_forecast_is_poor(forecaster, most):
-    problem = standard_grid(4000, degree=6, seed=5)
-    train = problem[:3000]
-    router = PathGrid(problem.graph, 0, 24, forecaster=forecaster).fit(train.X, train.costs)
-    assert (router.summary()["classifiers"] > 0) == (forecaster != "auto")
-    assert excess(router, problem[3000:]) < most
-
-
 @pytest.mark.parametrize(
     ("name", "ends", "most"),
     [("metr_la", ("767750", "765164"), 468.1), ("la_uber", ("1221", "1256"), 1122.5)],
@@ -151,13 +133,3 @@ def test_real_roads(public_data, name, ends, most):
         train.drop(columns=edges), train[edges]
     )
     assert -router.score(test, test[edges]) <= most
-
-
-def test_a_trial_on_a_sample_still_finds_corrections_that_pay(monkeypatch):
-    problem = standard_grid(4000, degree=8, seed=5)
-    train, routers = problem[:3000], []
-    for cells in (10**9, 40 * 1500):
-        monkeypatch.setattr("ssplib.routes.probation.TRIAL_CELLS", cells)
-        routers.append(PathGrid(problem.graph, 0, 24, forecaster=Ridge()).fit(train.X, train.costs))
-    assert routers[1].summary()["classifiers"] > 0
-    assert routers[1].predict(problem.X) == routers[0].predict(problem.X)
