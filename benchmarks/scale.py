@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
 import numpy as np
+import polars as pl
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from sklearn.linear_model import RidgeCV
@@ -32,6 +33,13 @@ def cities(data: Path) -> Iterator[Table]:
     yield Table("Cities: 20 features", [in_new_process(_city, *case) for case in cases])
 
 
+def route_shapes(_: Path | None) -> Iterator[Table]:
+    """Logs and graphs of awkward shapes, whose time and memory should follow their size."""
+    cases = [partial(_ladder, rungs) for rungs in (60, 600, 1_800)]
+    cases += [_raw_stamps, _many_edges, partial(_many_rows, 2_000_000), partial(_many_rows, 20_000_000)]
+    yield Table("Routes: awkward shapes", [in_new_process(case) for case in cases])
+
+
 def catalogues(_: Path | None) -> Iterator[Table]:
     cases = [(1_000_000, 100, 50), (100_000, 5_000, 50)]
     yield Table("Catalogues: sets of 3", [in_new_process(_catalogue, *case) for case in cases])
@@ -39,6 +47,41 @@ def catalogues(_: Path | None) -> Iterator[Table]:
 
 def _streets(side: int) -> nx.DiGraph:
     return nx.convert_node_labels_to_integers(nx.grid_2d_graph(side, side).to_directed())
+
+
+def _measured(name: str, work: Callable[..., object], *arguments: Any) -> dict[str, Any]:
+    return {"work": name, "seconds": timed(work, *arguments)[1], "peak, GB": peak_gigabytes()}
+
+
+def _ladder(rungs: int) -> dict[str, Any]:
+    graph = nx.ladder_graph(rungs).to_directed()
+    problem = congestion(graph, 0, 2 * rungs - 1, 300)
+    name = f"fit: a ladder of {len(graph.edges):,} edges, 300 rows"
+    return _measured(name, PathGrid(graph, 0, 2 * rungs - 1).fit, problem.X, problem.costs)
+
+
+def _raw_stamps() -> dict[str, Any]:
+    graph, rng = _streets(23), np.random.default_rng(0)
+    edges = rng.integers(len(graph.edges), size=40_000)
+    tails, heads = np.array(graph.edges)[edges].T
+    times = np.datetime64("2025-03-01", "ms") + np.sort(rng.integers(30 * 86_400_000, size=len(edges)))
+    seconds = rng.uniform(20, 90, len(graph.edges))[edges] * rng.lognormal(0, 0.2, len(edges))
+    log = pl.DataFrame({"time": times, "tail": tails, "head": heads, "seconds": seconds})
+    return _measured("fit: 40,000 traversals of 2,024 edges, each at its own time", PathGrid(graph, 0, 528).fit, log)
+
+
+def _many_edges() -> dict[str, Any]:
+    graph, rng = _streets(113), np.random.default_rng(0)
+    X, usual = rng.random((10_000, 2)), rng.uniform(20, 90, len(graph.edges))
+    router = PathGrid(graph).fit(X[:40], usual * (1 + X[:40, :1] * rng.random(len(usual))))
+    return _measured(f"decide: 10,000 rows on {len(usual):,} edges", router.decide, X, 0, 2_000)
+
+
+def _many_rows(n_rows: int) -> dict[str, Any]:
+    rng, graph = np.random.default_rng(0), nx.DiGraph([("s", "a"), ("s", "t"), ("a", "t")])
+    rain, costs = rng.random((n_rows, 1)), rng.uniform(5, 7, (n_rows, 3))
+    costs[:, :2] += rain * (25, 3) + (0, 15)
+    return _measured(f"fit: {n_rows:,} rows x 3 edges", PathGrid(graph, "s", "t").fit, rain, costs)
 
 
 def _city(name: str, graph: nx.DiGraph, weight: str | None, n_rows: int) -> dict[str, Any]:
