@@ -37,6 +37,10 @@ class Users:
     def __len__(self) -> int:
         return len(self.names)
 
+    def return_in(self, log: Log) -> bool:
+        """Whether a set log has enough users who come back for their past to be of use."""
+        return log.schema.network is None and log.totals is None and 10 <= len(self) <= 0.8 * len(log)
+
     def numbers(self, requests: Requests) -> Ints:
         """Each row's user, or -1 for a missing or new one."""
         labels = requests.users if self.column is None else requests.context.labels.get(self.column)

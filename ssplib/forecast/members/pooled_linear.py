@@ -40,16 +40,22 @@ class PooledLinearForecast:
     is_logistic: bool
 
     def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
-        left, right = self._of_rows(requests)[rows], self._of_pairs(requests, rows, items)
-        return self._mean(left[:, 0] + right[:, 0] + np.einsum("ij,ij->i", left[:, 1:], right[:, 1:]))
+        return self.means(self.scores(requests, rows, items))
 
     def forecast_rows(self, requests: Requests) -> Floats:
+        return self.means(self.row_scores(requests))
+
+    def scores(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
+        left, right = self._of_rows(requests)[rows], self._of_pairs(requests, rows, items)
+        return left[:, 0] + right[:, 0] + np.einsum("ij,ij->i", left[:, 1:], right[:, 1:])
+
+    def row_scores(self, requests: Requests) -> Floats:
         items = np.arange(requests.n_items)
         if requests.offered is not None:
             rows = np.arange(len(requests)).repeat(len(items))
-            return self.forecast(requests, rows, np.tile(items, len(requests))).reshape(-1, len(items))
+            return self.scores(requests, rows, np.tile(items, len(requests))).reshape(-1, len(items))
         left, right = self._of_rows(requests), self._of_pairs(requests, np.zeros_like(items), items)
-        return self._mean(left[:, :1] + right[:, 0] + left[:, 1:] @ right[:, 1:].T)
+        return left[:, :1] + right[:, 0] + left[:, 1:] @ right[:, 1:].T
 
     def _of_rows(self, requests: Requests) -> Floats:
         scores = requests.features @ self.row_map + self.row_shift
@@ -62,7 +68,7 @@ class PooledLinearForecast:
         scores[:, 0] += rows_or_zero(self.item_effects, items)
         return scores
 
-    def _mean(self, scores: Floats) -> Floats:
+    def means(self, scores: Floats) -> Floats:
         return self.unit * (logistic(scores) if self.is_logistic else scores)
 
 
@@ -80,7 +86,7 @@ class PooledLinear:
         if self.penalties is not None:
             return self
         problem = _Problem(log[spaced_rows(len(log), len(log) * PAIRS_TO_TUNE_ON // len(log.observed))])
-        return PooledLinear(tuple(problem.model.tuned_penalties()))
+        return PooledLinear(tuple(problem.model.tuned_penalties().tolist()))
 
     def fit(self, log: Log) -> PooledLinearForecast:
         penalties, problem = np.array(self.tuned(log).penalties), _Problem(log)
@@ -163,6 +169,12 @@ class _Problem:
         return PooledLinearForecast(self.users, *parts, self.unit, self.model.is_logistic)
 
 
+def relative_weights(log: Log) -> Floats:
+    """By pair, its weight, where that of an average row in the best slot is 1."""
+    weights = np.ones(len(log.observed)) if log.pair_weights is None else log.pair_weights
+    return weights if log.weights is None else weights / log.weights.mean()
+
+
 def _pair_features(log: Log) -> Matrix:
     """In blocks, since looking attributes up takes several copies of them."""
     chunks = row_chunks(len(log.observed), 16)
@@ -172,9 +184,7 @@ def _pair_features(log: Log) -> Matrix:
 
 def _observations(log: Log) -> tuple[Floats, Floats, Matrix]:
     """The value and weight of each pair or total, and what sums the pairs to them if any is a total."""
-    weights = np.ones(len(log.observed)) if log.pair_weights is None else log.pair_weights
-    if log.weights is not None:
-        weights = weights / log.weights.mean()
+    weights = relative_weights(log)
     if not (hidden := np.isnan(log.values)).any():
         return log.appeals, weights, None
     seen, rows = np.flatnonzero(~hidden), np.unique(log.rows[hidden])

@@ -1,0 +1,114 @@
+"""Bayesian matrix factorisation by variational EM, with priors that are regressions on side information.
+
+Each user and item has a bias and some factors. Learning their prior covariance sets the penalties, and switches
+off the factors that the data do not support, so there is nothing to search.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from oracles.arrays import Floats, Ints, Matrix
+
+from ...data.pairs import row_chunks
+from .low_rank import right_singular
+from .mixed_model import logistic
+
+SWEEPS = 12
+FIRST_VARIANCE = 0.5  # of a bias, and of the factors' product: generous, since a factor once off stays off
+SIDE_PENALTY = 50.0
+
+
+class Posterior:
+    """A Gaussian for each user, or each item. A vector is 1, the bias, and the factors."""
+
+    def __init__(self, counts: Floats, side: Floats, factors: Floats) -> None:
+        rank = factors.shape[1]
+        self.means = np.column_stack([np.ones(len(counts)), np.zeros(len(counts)), factors]).astype(np.float32)
+        self.moments = self.means[:, :, None] * self.means[:, None]
+        self.prior_means = np.zeros_like(self.means[:, 1:])
+        self.covariance = np.diag([FIRST_VARIANCE, *np.full(rank, np.sqrt(FIRST_VARIANCE / max(rank, 1)))])
+        # Thinly seen ones only echo the prior, and would slow its learning.
+        self.trust = counts / (counts + 10)
+        self.side = np.column_stack([np.ones(len(counts)), side])
+        penalties = np.diag([1e-6, *np.full(side.shape[1], SIDE_PENALTY)])
+        trusted = self.side.T * self.trust
+        self.regression = np.linalg.solve(trusted @ self.side + penalties, trusted)
+
+    def update(self, other: Posterior, weights: Matrix, weighted: Matrix) -> float:
+        """Refit given the other side, and return the weighted sum of squares that the fit explains."""
+        size = self.means.shape[1]
+        # The other's 1 meets this bias, and its bias this 1.
+        order = np.r_[1, 0, 2:size]
+        grams = weights @ other.moments[:, order[:, None], order].reshape(-1, size * size)
+        grams, sums = grams.reshape(-1, size, size), weighted @ other.means[:, order]
+        precision = np.linalg.inv(self.covariance).astype(np.float32)
+        spreads = np.linalg.inv(grams[:, 1:, 1:] + precision)
+        pulls = sums[:, 1:] - grams[:, 1:, 0] + self.prior_means @ precision
+        self.means[:, 1:] = np.einsum("nij,nj->ni", spreads, pulls)
+        np.multiply(self.means[:, :, None], self.means[:, None], out=self.moments)
+        self.moments[:, 1:, 1:] += spreads
+
+        self.prior_means = (self.side @ (self.regression @ self.means[:, 1:])).astype(np.float32)
+        shares, deviations = self.trust / self.trust.sum(), self.means[:, 1:] - self.prior_means
+        self.covariance = np.tensordot(shares.astype(np.float32), spreads, 1) + (deviations.T * shares) @ deviations
+        gains = 2 * (sums * self.means).sum(axis=1) - np.einsum("nij,nij->n", grams, self.moments)
+        return float(gains.sum(dtype=float))
+
+
+def factorise(
+    pairs: tuple[Ints, Ints],
+    targets: Floats,
+    offsets: Floats,
+    weights: Floats,
+    sides: tuple[Floats, Floats],
+    rank: int,
+    is_logistic: bool,
+) -> tuple[Floats, Floats]:
+    """A vector for each user and each item, whose product adds to a pair's offset to give its score.
+
+    Args:
+        pairs: each pair's user, ascending, and item. Every user and item has a pair.
+        targets: by pair; about standard, or chances if `is_logistic`.
+        sides: standardised columns that describe the users, and the items.
+    """
+    (users, items), shape = pairs, (len(sides[0]), len(sides[1]))
+    counts = np.bincount(users), np.bincount(items)
+    starts = np.r_[0, counts[0].cumsum()]
+
+    def table(values: Floats) -> Matrix:
+        return sparse.csr_array((values.astype(np.float32), items, starts), shape)
+
+    residuals = targets - (logistic(offsets) if is_logistic else offsets)
+    damping = ((counts[0] + 5.0)[users] * (counts[1] + 5.0)[items]) ** -0.5
+    first = right_singular(table(weights * residuals * damping), rank)[1] / np.sqrt(counts[1] + 5)[:, None]
+    first *= (FIRST_VARIANCE / rank) ** 0.25 / np.sqrt(np.average(first**2, 0, counts[1]))
+    of_users = Posterior(counts[0], sides[0], np.zeros((shape[0], first.shape[1])))
+    of_items = Posterior(counts[1], sides[1], first)
+    order = np.r_[1, 0, 2 : first.shape[1] + 2]
+    squares = float(weights @ residuals**2)
+    noise = max(squares / len(users), 1e-3)
+
+    def linearised() -> tuple[Matrix, Matrix]:
+        """Each pair's precision, and that times the product that it asks for."""
+        if not is_logistic:
+            return table(precisions := weights / noise), table(precisions * residuals)
+        scores = products(of_users.means, of_items.means[:, order], users, items)
+        chances = logistic(offsets + scores)
+        curvatures = weights * chances * (1 - chances)
+        return table(curvatures), table(curvatures * scores + weights * (targets - chances))
+
+    for _ in range(SWEEPS):
+        explained = of_users.update(of_items, *linearised())
+        noise = max((squares - noise * explained) / len(users), 1e-3)
+        of_items.update(of_users, *(part.T for part in linearised()))
+    return of_users.means, of_items.means[:, order]
+
+
+def products(left: Floats, right: Floats, users: Ints, items: Ints) -> Floats:
+    """The inner product of each pair's two vectors."""
+    values = np.empty(len(users))
+    for chunk in row_chunks(len(users), left.shape[1]):
+        values[chunk] = np.einsum("ij,ij->i", left[users[chunk]], right[items[chunk]])
+    return values
