@@ -17,6 +17,7 @@ from .files.logs import read_log as read_log
 from .files.observations import read_observations as read_observations
 from .graphs.plot import plot_routes as plot_routes
 from .loading import load as load
+from .routes.decisions import RouteDecisions as RouteDecisions
 from .routes.estimator import PathGrid as PathGrid
 from .routes.evaluation import evaluate_routes as evaluate_routes
 from .sets.decisions import SetDecisions as SetDecisions
@@ -25,5 +26,6 @@ from .sets.evaluation import evaluate_picks as evaluate_picks
 from .sets.evaluation import evaluate_sets as evaluate_sets
 from .sets.evaluation import row_values as row_values
 from .sets.inputs import make_log as make_log
+from .sets.set_select import Caps as Caps
 
 __version__: str

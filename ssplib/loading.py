@@ -1,9 +1,9 @@
 """Opening a model file."""
 
-import pkgutil
 from typing import Any
 
 from .forecast import members  # noqa: F401  (each module registers the types that a file may hold)
+from .migrations import format1
 from .routes.model import RouteModel
 from .sets.model import SetModel  # noqa: F401
 from .storage import archive
@@ -38,4 +38,4 @@ def load_model(path: FilePath, trusted: Trusted = ()) -> Any:
 
 
 def _migration(number: int) -> Build:
-    return pkgutil.resolve_name(f"ssplib.migrations.format{number}:rebuild")
+    return {1: format1.rebuild}[number]

@@ -153,11 +153,10 @@ def evaluate_routes(
 def route_score(model: RouteModel, log: Log, target: Any = None) -> float:
     """Minus the mean cost, for model selection. Like any scikit-learn score, it accepts training rows."""
     log = journeys(model, model.encode(log), None, target).in_time_order()
-    if (
-        cost := RoutePricer.of(log, [model.routes(log), static_routes(model, log)]).cost(POLICY).value
-    ) is None:
+    pricer = RoutePricer.of(log, [model.routes(log), static_routes(model, log)])
+    if pricer.cost(POLICY).value is None:
         raise InputError("too few of the costs on the policy's routes were observed, so it has no score")
-    return -cost
+    return -float(np.ma.average(np.ma.masked_invalid(pricer.row_costs(POLICY)), weights=log.weights))
 
 
 def journeys(model: RouteModel, log: Log, source: Any, target: Any) -> Log:

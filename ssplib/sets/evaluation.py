@@ -160,7 +160,7 @@ def set_score(model: SetModel, log: Log) -> float:
         raise InputError(
             f"this log cannot judge {values.unjudged_share:.0%} of the picks, so they have no score"
         )
-    return float(values.doubly_robust.mean())
+    return float(np.average(values.doubly_robust, weights=log.weights))
 
 
 def evaluate_picks(

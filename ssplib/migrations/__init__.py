@@ -1,0 +1,1 @@
+"""Opening the model files of earlier formats, one module a format."""
