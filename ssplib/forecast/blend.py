@@ -1,90 +1,138 @@
-"""A fitted forecast: a few weighted models of every column."""
+"""What a fitted stack is made of."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from oracles.arrays import Floats, Matrix
+from oracles.arrays import Floats, Ints, Mask
 
+from ..data import Log, Requests
 from ..storage.saved import saved
-from .bases import Basis
-from .core import CoreMaker, Inputs
-from .features import Features
-from .links import Link
+from .item_means import ItemLevels, by_item
+from .per_item.model import ItemRegressions
+from .protocol import Forecast, checked, every_pair, forecast_pairs, forecast_rows
 
-BATCH_CELLS = 400_000
-
-
-@saved("member", "link intercepts core_slopes basis basis_slopes local_slopes")
-@dataclass(frozen=True)
-class Member:
-    """One model of every column, linear in the core, a basis and the column's own features."""
-
-    link: Link
-    intercepts: Floats
-    core_slopes: Floats | None = None
-    basis: Basis | None = None
-    basis_slopes: Matrix | None = None
-    local_slopes: Floats | None = None
-
-    def shape(self, inputs: Inputs, expansions: dict[int, Matrix]) -> Floats:
-        """The forecast before the link's origin and gain. Members share their bases' `expansions`."""
-        terms = [] if self.core_slopes is None else [inputs.core @ self.core_slopes]
-        if self.basis is not None:
-            if id(self.basis) not in expansions:
-                expansions[id(self.basis)] = self.basis.expand(inputs)
-            terms.append(expansions[id(self.basis)] @ self.basis_slopes)
-        if self.local_slopes is not None and inputs.local is not None:
-            terms.append(np.einsum("rck,ck->rc", inputs.local, self.local_slopes))
-        scores = terms.pop(0) if terms else np.zeros((len(inputs.core), len(self.intercepts)), np.float32)
-        for term in [*terms, self.intercepts]:
-            scores += term
-        return self.link.curve(scores)
+# What is left of a reward's excess over the possible range: enough to keep the order of the items.
+LEAK = 1e-6
 
 
-@saved("blend", "compressor members weights")
-@dataclass(frozen=True)
+@saved("blend", "members weights cold seen")
+@dataclass(frozen=True, eq=False)
 class Blend:
-    """The weighted sum of some members. The weights add up to 1."""
+    """A weighted sum of forecasts. Items that were not `seen` get the `cold` forecast, if there is one."""
 
-    compressor: CoreMaker
-    members: list[Member]
-    weights: Floats
+    members: tuple[Forecast, ...]
+    weights: tuple[float, ...]
+    cold: Forecast | None = None
+    seen: Mask | None = None
 
-    @property
-    def n_columns(self) -> int:
-        return len(self.members[0].intercepts)
+    @classmethod
+    def of(cls, members: Sequence[Forecast], weights: Sequence[float]) -> Blend:
+        """The regressions for each item become one, so that they share their features."""
+        parts = list(zip(members, weights, strict=True))
+        if any(isinstance(member, ItemRegressions) for member in members):
+            alike = [(m, w) for m, w in parts if isinstance(m, ItemRegressions | ItemLevels)]
+            others = [(m, w) for m, w in parts if not isinstance(m, ItemRegressions | ItemLevels)]
+            parts = [(ItemRegressions.mean(alike), 1 - sum(w for _, w in others)), *others]
+        return cls(*zip(*parts, strict=True))
 
-    def predict(self, features: Features) -> Floats:
-        """The forecast, rows x columns."""
-        constant, unit, varying = self._parts
-        forecast, step = (
-            np.empty((len(features), self.n_columns)),
-            max(16, min(BATCH_CELLS // self.n_columns, 4096)),
-        )
-        for start in range(0, len(features), step):
-            inputs, expansions = self.compressor.compress(features[start : start + step]), dict[int, Matrix]()
-            total: Floats | float = 0.0
-            for member, gain in varying:
-                shape = member.shape(inputs, expansions)
-                shape *= gain
-                total = shape if isinstance(total, float) else np.add(total, shape, out=total)
-            batch = np.multiply(total, unit, out=forecast[start : start + step], dtype=float)
-            batch += constant
-        return forecast
-
-    @cached_property
-    def _parts(self) -> tuple[Floats, float, list[tuple[Member, Floats]]]:
-        """What does not depend on the row is kept in double precision, and the rest is summed in single."""
-        constant, varying = np.zeros(self.n_columns), []
-        unit = max(float(np.abs(member.link.gain).max()) for member in self.members) or 1.0
+    def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
+        values, is_cold = np.zeros(len(rows)), self._is_cold(items)
+        warm = (rows[~is_cold], items[~is_cold]) if is_cold.any() else (rows, items)
         for member, weight in zip(self.members, self.weights, strict=True):
-            constant += weight * member.link.origin
-            if member.core_slopes is None and member.basis is None:
-                constant += weight * member.link.gain * member.link.curve(member.intercepts.astype(float))
-            else:
-                varying.append((member, (weight * member.link.gain / unit).astype(np.float32)))
-        return constant, unit, varying
+            values[~is_cold] += weight * forecast_pairs(member, requests, *warm)
+        if self.cold is not None:
+            values[is_cold] = forecast_pairs(self.cold, requests, rows[is_cold], items[is_cold])
+        return values
+
+    def forecast_rows(self, requests: Requests) -> Floats:
+        first, *others = tables = [forecast_rows(member, requests) for member in self.members]
+        if self.cold is None and not others:
+            return first
+        blend: Any = sum(weight * table for weight, table in zip(self.weights, tables, strict=True))
+        if self.cold is not None and (is_cold := self._is_cold(np.arange(requests.n_items))).any():
+            made = [table for table, member in zip(tables, self.members, strict=True) if member is self.cold]
+            np.copyto(blend, made[0] if made else forecast_rows(self.cold, requests), where=is_cold)
+        return blend
+
+    def _is_cold(self, items: Ints) -> Mask:
+        if self.seen is None:
+            return np.zeros(len(items), bool)
+        return (items >= len(self.seen)) | ~self.seen.take(items, mode="clip")
+
+
+@saved("refined", "earlier refinement weight")
+@dataclass(frozen=True, eq=False)
+class Refined:
+    """A forecast, moved by `weight` of the way to what a member makes of it."""
+
+    earlier: Forecast
+    refinement: Any
+    weight: float
+
+    def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
+        earlier = forecast_pairs(self.earlier, requests, rows, items)
+        return (1 - self.weight) * earlier + self.weight * checked(
+            self.refinement, requests, rows, items, earlier
+        )
+
+    def forecast_rows(self, requests: Requests) -> Floats:
+        table = forecast_rows(self.earlier, requests)
+        if hasattr(self.refinement, "forecast_rows"):
+            return (1 - self.weight) * table + self.weight * self.refinement.forecast_rows(requests, table)
+        return (1 - self.weight) * table + self.weight * every_pair(self.refinement, requests, table)
+
+
+@saved("stacked", "mixture names floors reward_range shifts")
+@dataclass(frozen=True, eq=False)
+class Stacked:
+    """A fitted stack. An array by item has one more entry, for new items.
+
+    Attributes:
+        names: the members that were kept.
+        floors: on routes, each edge's least forecast: above zero if all its costs were.
+        reward_range: on sets, the least and the greatest reward.
+        shifts: each item's recent change of level: a share if it has a positive floor, or else an amount.
+    """
+
+    mixture: Forecast
+    names: tuple[str, ...]
+    floors: Floats | None = None
+    reward_range: tuple[float, float] | None = None
+    shifts: Floats | None = None
+
+    @classmethod
+    def each(cls, mixtures: Sequence[Forecast], names: tuple[str, ...], log: Log) -> list[Stacked]:
+        floors, reward_range, values = None, None, log.shares
+        if log.schema.network is not None:
+            floors = np.full(log.n_items + 1, values.min(where=values > 0, initial=max(values.max(), 0)) / 2)
+            floors[log.items[values == 0]], floors[log.items[values < 0]] = 0, -np.inf
+        elif log.totals is None:
+            reward_range = float(values.min()), float(values.max())
+        return [cls(mixture, names, floors, reward_range) for mixture in mixtures]
+
+    def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
+        return self._finish(forecast_pairs(self.mixture, requests, rows, items), items)
+
+    def forecast_rows(self, requests: Requests) -> Floats:
+        return self._finish(forecast_rows(self.mixture, requests), np.arange(requests.n_items))
+
+    def is_relative(self, items: Ints) -> Mask:
+        """Whether each item's shift is a share of its forecast."""
+        return np.zeros(len(items), bool) if self.floors is None else by_item(self.floors, items) > 0
+
+    def _finish(self, values: Floats, items: Ints) -> Floats:
+        if self.shifts is not None:
+            values += by_item(self.shifts, items) * np.where(self.is_relative(items), values, 1)
+        if self.floors is not None:
+            np.maximum(values, by_item(self.floors, items), out=values)
+        if self.reward_range is not None and values.size:
+            low, high = self.reward_range
+            if values.min() < low or values.max() > high:
+                inside = values.clip(low, high)
+                values = inside + LEAK * (values - inside)
+        return values

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -36,20 +36,33 @@ class Forecaster(Protocol):
 
 def forecast_pairs(forecast: Forecast, requests: Requests, rows: Ints, items: Ints) -> Floats:
     """Ask a forecast about some pairs, and refuse an answer that is not one finite number each."""
-    values = np.asarray(forecast.forecast(requests, rows, items), float) if len(rows) else np.empty(0)
-    if values.shape != (len(rows),) or not np.isfinite(values).all():
-        raise InputError(f"{type(forecast).__name__} must forecast one finite number for each pair")
-    return values
+    return checked(forecast, requests, rows, items)
 
 
 def forecast_rows(forecast: Forecast, requests: Requests) -> Floats:
     """A new rows x items array. Take some rows first if that is large."""
     if hasattr(forecast, "forecast_rows"):
         return forecast.forecast_rows(requests)
+    return every_pair(forecast, requests)
+
+
+def checked(forecast: Any, requests: Requests, rows: Ints, items: Ints, *earlier: Floats) -> Floats:
+    """`forecast_pairs`, also for a refinement, which takes the `earlier` forecast of the pairs."""
+    values = (
+        np.asarray(forecast.forecast(requests, rows, items, *earlier), float) if len(rows) else np.empty(0)
+    )
+    if values.shape != (len(rows),) or not np.isfinite(values).all():
+        raise InputError(f"{type(forecast).__name__} must forecast one finite number for each pair")
+    return values
+
+
+def every_pair(forecast: Any, requests: Requests, *earlier: Floats) -> Floats:
+    """Rows x items, asked for pair by pair."""
     table = np.empty((len(requests), requests.n_items))
     for chunk in row_chunks(*table.shape):
         rows, items = np.indices(table[chunk].shape).reshape(2, -1)
-        table[chunk] = forecast_pairs(forecast, requests[chunk], rows, items).reshape(table[chunk].shape)
+        values = checked(forecast, requests[chunk], rows, items, *(each[chunk].ravel() for each in earlier))
+        table[chunk] = values.reshape(table[chunk].shape)
     return table
 
 

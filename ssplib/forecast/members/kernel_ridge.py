@@ -1,56 +1,40 @@
-"""Feature maps that all columns share. None of them looks at the values to be forecast."""
+"""Kernel ridge regression for each item, by the Nystroem method (Williams and Seeger, 2001).
+
+scikit-learn's `Nystroem` would keep training rows in the model, and its import would double a command's time.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
-from oracles.arrays import Floats, Matrix
+from oracles.arrays import Floats
 
-from ..storage.saved import saved
-from .core import Inputs, spread_rows
+from ...storage.saved import saved
+from ..per_item.linear import Linear
+from ..per_item.member import ItemSearch, PerItem
+from ..per_item.projection import Inputs, spread_rows
 
+SHARPNESS = 1.25
 MIN_ROWS_A_LANDMARK = 3
-KERNEL_SHARPNESS = 1.25
+# A fit costs pairs x landmarks².
+MAX_LANDMARKS, MAX_WORK = 300, 4e10
 
 
-class Basis(Protocol):
-    def expand(self, inputs: Inputs) -> Matrix:
-        """More features for each row, to stand beside the core."""
-
-
-@saved("products", "centre scale")
-@dataclass(frozen=True)
-class Products:
-    """The product of each pair of core features: a quadratic."""
-
-    centre: Floats
-    scale: float
-
-    @classmethod
-    def learn(cls, inputs: Inputs) -> Products:
-        products = _products(spread_rows(inputs.core))
-        return cls(products.mean(axis=0), float(np.sqrt(products.var(axis=0).sum())) or 1.0)
-
-    def expand(self, inputs: Inputs) -> Floats:
-        return (_products(inputs.core) - self.centre) / self.scale
-
-
-@saved("landmarks", "points whitening centre")
-@dataclass(frozen=True)
-class Landmarks:
-    """A Gaussian kernel, through its similarity to cluster centres. No single row is kept."""
+@saved("nystroem", "points whitening centre")
+@dataclass(frozen=True, eq=False)
+class Nystroem:
+    """A Gaussian kernel, through its similarity to cluster centres."""
 
     points: Floats
     whitening: Floats
     centre: Floats
 
     @classmethod
-    def learn(cls, inputs: Inputs, count: int, seed: int | None) -> Landmarks:
-        sample = spread_rows(inputs.core)
+    def learn(cls, inputs: Inputs, count: int, seed: int | None) -> Nystroem:
+        sample = spread_rows(inputs.components)
         points = _cluster_centres(sample, count, seed)
         values, vectors = np.linalg.eigh(_similarity(points.astype(float), points.astype(float)))
         keep = values > 1e-5 * values[-1]
@@ -58,16 +42,23 @@ class Landmarks:
         return cls(points, whitening, _similarity(sample, points).mean(axis=0))
 
     def expand(self, inputs: Inputs) -> Floats:
-        similarity = _similarity(inputs.core, self.points)
+        similarity = _similarity(inputs.components, self.points)
         similarity -= self.centre
         return similarity @ self.whitening
 
 
-def _products(core: Floats) -> Floats:
-    limit = 5 / np.sqrt(core.shape[1], dtype=np.float32)
-    tame, order = np.clip(core, -limit, limit), np.arange(core.shape[1])
-    first, second = np.nonzero(order[:, None] <= order)
-    return tame[:, first] * tame[:, second]
+@dataclass
+class KernelRidge(PerItem):
+    """Finds smooth curves and interactions."""
+
+    def explore(self, search: ItemSearch) -> None:
+        inputs, cells = search.problem.inputs, search.problem.cells
+        work, width = sum(len(block.rows) for block in cells.blocks), inputs.components.shape[1]
+        if (count := int(min(MAX_LANDMARKS, cells.n_rows / 5, 25 * width, np.sqrt(MAX_WORK / work)))) >= 4:
+            (link, *_), penalty = search.linear_models()
+            kernel = Nystroem.learn(inputs, count, search.problem.seed)
+            # The kernel takes over some of the linear part's work.
+            search.tune(self, lambda extra: Linear(link, 2 * penalty, kernel, extra), search.first_penalty)
 
 
 def _squared_distances(rows: Floats, points: Floats) -> Floats:
@@ -79,7 +70,7 @@ def _squared_distances(rows: Floats, points: Floats) -> Floats:
 
 def _similarity(rows: Floats, points: Floats) -> Floats:
     distances = _squared_distances(rows, points)
-    distances *= -KERNEL_SHARPNESS
+    distances *= -SHARPNESS
     return np.exp(np.minimum(distances, 0, out=distances), out=distances)
 
 

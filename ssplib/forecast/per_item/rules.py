@@ -1,13 +1,13 @@
-"""The compiled search for rules such as "rain above 2 and hour below 9" that explain a column.
+"""The compiled search for rules such as "rain above 2 and hour below 9" that explain an item.
 
-It scans every row some hundred times a column, which NumPy cannot do quickly enough.
+It scans every row some hundred times an item, which NumPy cannot do quickly enough.
 """
 
 import numpy as np
 
 from oracles.arrays import Floats, Ints
 
-from ..compiling import compiled
+from ...compiling import compiled
 
 CONDITIONS = 3
 MIN_ROWS = 8

@@ -1,14 +1,14 @@
-"""Penalised least squares for a block of columns, on all rows and without each fold, in one pass."""
+"""Penalised least squares for a block of items, on all rows and without each fold, in one pass."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from oracles.arrays import Floats
 
+from ..folds import Folds
 from .links import logistic
 
 MAX_NEWTON_STEPS = 12
@@ -21,8 +21,8 @@ class Solution:
     """Fit i leaves fold i out, and the last fit uses every row.
 
     Attributes:
-        slopes: fits x features x columns.
-        local_slopes: fits x columns x k, for the columns' own features.
+        slopes: fits x features x items.
+        local_slopes: fits x items x k, for the items' own features.
     """
 
     slopes: Floats
@@ -31,17 +31,20 @@ class Solution:
 
 @dataclass(frozen=True)
 class RidgeSystem:
-    """A design with its prior: slopes are drawn towards `prior` (fits x features x columns, or 0)."""
+    """A design with its prior: slopes are drawn towards `prior` (fits x features x items, or 0)."""
 
     design: Floats
     local: Floats | None
     penalties: Floats
     prior: Floats
-    folds: list[slice]
+    folds: Folds
+    weights: Floats | None = None
 
     def solve(self, targets: Floats, weights: Floats | None = None, *, every_fold: bool = True) -> Solution:
-        """Fit targets (rows x columns). Each fold's fit comes from subtracting that fold's sums."""
-        design, local, folds = self.design, self.local, self.folds if every_fold else []
+        """Fit targets (rows x items). Each fold's fit comes from subtracting that fold's sums."""
+        design, local, folds = self.design, self.local, self.folds if every_fold else None
+        if self.weights is not None:
+            weights = self.weights[:, None] * (1 if weights is None else weights)
         if weights is not None:
             root = np.sqrt(weights).astype(design.dtype)
             design, targets, local = (
@@ -49,12 +52,12 @@ class RidgeSystem:
                 targets * root,
                 None if local is None else local * root[..., None],
             )
-        n_rows, n_columns = targets.shape
+        n_rows, n_items = targets.shape
         sides = targets if local is None else np.hstack([targets, local.reshape(n_rows, -1)])
         grams, moments = sums(design, design, folds), sums(design, sides.astype(design.dtype), folds)
         penalties = np.atleast_2d(self.penalties)[-len(grams) :, :, None]
         grams += penalties * np.eye(design.shape[1])
-        moments[..., :n_columns] += penalties * self.prior[-len(grams) :]
+        moments[..., :n_items] += penalties * self.prior[-len(grams) :]
         slopes = np.array([solve_positive(gram, moment) for gram, moment in zip(grams, moments, strict=True)])
         if local is None:
             return Solution(slopes, None)
@@ -69,7 +72,7 @@ class RidgeSystem:
 
     def held_out(self, solution: Solution) -> Floats:
         """Each row's score from the fit that left it out."""
-        return np.vstack([self.scores(solution, fit, rows) for fit, rows in enumerate(self.folds)])
+        return np.vstack([self.scores(solution, fit, rows) for fit, rows in enumerate(self.folds.slices)])
 
     def solve_gamma(self, logs: Floats, values: Floats) -> Solution:
         """One capped step of Fisher scoring from the fit to the logarithms. More steps can diverge."""
@@ -78,10 +81,11 @@ class RidgeSystem:
         return self.solve(scores + np.minimum(ratios / (ratios.mean(axis=0) + 1e-12), 12) - 1)
 
     def solve_logistic(self, labels: Floats) -> Solution:
-        """Damped Newton steps for one column. Each fold's fit is one more step, without that fold."""
+        """Damped Newton steps for one item. Each fold's fit is one more step, without that fold."""
         scores = self.design @ self.prior[-1]
-        # Starting near the column's own rate saves steps.
-        rate = (labels.sum() + logistic(scores.copy()).mean()) / (len(labels) + 1)
+        # Starting near the item's own rate saves steps.
+        weights = np.ones(len(labels)) if self.weights is None else self.weights
+        rate = min((weights @ labels[:, 0] + logistic(scores.copy()).mean()) / (weights.sum() + 1), 0.999)
         scores += np.log(rate / (1 - rate)) - scores.mean()
         for _ in range(MAX_NEWTON_STEPS):
             step = self.scores(self.solve(*_linearise(scores, labels), every_fold=False)) - scores
@@ -92,23 +96,19 @@ class RidgeSystem:
         return self.solve(*_linearise(scores, labels))
 
 
-def sums(left: Floats, right: Floats, folds: list[slice]) -> Floats:
+def sums(left: Floats, right: Floats, folds: Folds | None) -> Floats:
     """`left.T @ right` without each fold in turn, and then with every row."""
     if not folds:
         return (left.T @ right)[None].astype(float)
-    return leave_out(np.array([left[fold].T @ right[fold] for fold in folds], float))
+    return folds.combine(np.array([left[fold].T @ right[fold] for fold in folds.slices], float))
 
 
 def solve_positive(matrix: Floats, sides: Floats) -> Floats:
     """Solve a symmetric system that is positive definite but for rounding."""
-    _, solution, failed = linalg.lapack.dposv(matrix.T, sides)
+    from scipy.linalg import lapack
+
+    _, solution, failed = lapack.dposv(matrix.T, sides)
     return np.linalg.lstsq(matrix, sides, rcond=1e-7)[0] if failed else solution
-
-
-def leave_out(parts: Floats) -> Floats:
-    """From a sum over each fold, the sum without each fold in turn, and then the whole."""
-    total = parts.sum(axis=0, keepdims=True)
-    return np.concatenate([total - parts, total])
 
 
 def _linearise(scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
@@ -118,18 +118,21 @@ def _linearise(scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
 
 
 def _with_local(
-    slopes: Floats, moments: Floats, local: Floats, targets: Floats, folds: list[slice]
+    slopes: Floats, moments: Floats, local: Floats, targets: Floats, folds: Folds | None
 ) -> Solution:
-    """Add each column's own features to the shared fit, by block elimination."""
-    _, n_columns, k = local.shape
-    shape = (*slopes.shape[:2], n_columns, k)
+    """Add each item's own features to the shared fit, by block elimination."""
+    _, n_items, k = local.shape
+    shape = (*slopes.shape[:2], n_items, k)
     both = np.concatenate([local, targets[..., None]], axis=2).transpose(1, 0, 2)
-    own = np.array([both[:, fold, :k].transpose(0, 2, 1) @ both[:, fold] for fold in folds or [slice(None)]])
-    explained = np.concatenate(
-        [slopes[..., n_columns:].reshape(shape), slopes[..., :n_columns, None]], axis=3
+    own = np.array(
+        [
+            both[:, fold, :k].transpose(0, 2, 1) @ both[:, fold]
+            for fold in (folds.slices if folds else [slice(None)])
+        ]
     )
-    rest = leave_out(own) if folds else own
-    rest = rest - np.einsum("fpck,fpcl->fckl", moments[..., n_columns:].reshape(shape), explained)
+    explained = np.concatenate([slopes[..., n_items:].reshape(shape), slopes[..., :n_items, None]], axis=3)
+    rest = folds.combine(own) if folds else own
+    rest = rest - np.einsum("fpck,fpcl->fckl", moments[..., n_items:].reshape(shape), explained)
     local_slopes = np.linalg.solve(rest[..., :k] + LOCAL_PENALTY * np.eye(k), rest[..., k:])[..., 0]
     return Solution(
         explained[..., k] - np.einsum("fpck,fck->fpc", explained[..., :k], local_slopes), local_slopes

@@ -1,4 +1,4 @@
-"""Terms that are products of a few simple factors: a core feature, or a step in one."""
+"""Terms that are products of a few simple factors: a component, or a step in one."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints
 
-from ..storage.saved import saved
-from .core import Inputs, spread_rows
+from ...storage.saved import saved
+from .projection import Inputs, spread_rows
 
 LEVELS = 255
 MAX_FACTORS = 4
@@ -27,7 +27,7 @@ def factor(feature: Ints | int, kind: Ints | int, level: Ints | int = 0) -> Ints
 
 
 @saved("terms", "thresholds factors")
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Terms:
     """`factors` is terms x MAX_FACTORS codes, and `thresholds` is features x LEVELS, ascending."""
 
@@ -37,8 +37,8 @@ class Terms:
     @classmethod
     def simple(cls, inputs: Inputs) -> Terms:
         """The constant, each feature, some steps in each, and each pair's product if they are few."""
-        sample, width = np.sort(spread_rows(inputs.core), axis=0), inputs.core.shape[1]
-        thresholds = np.array([_thresholds(column) for column in sample.T])
+        sample, width = np.sort(spread_rows(inputs.components), axis=0), inputs.components.shape[1]
+        thresholds = np.array([_thresholds(values) for values in sample.T])
         count, features = min(MAX_STEPS // width, 31), np.arange(width)
         singles = [np.zeros(1, int), factor(features, VALUE)]
         for feature, levels in enumerate(thresholds):
@@ -51,14 +51,14 @@ class Terms:
         return cls(thresholds, np.vstack([padded(np.concatenate(singles)[:, None]), padded(pairs)]))
 
     def expand(self, inputs: Inputs) -> Floats:
-        return self.values(np.ascontiguousarray(inputs.core.T)).T
+        return self.values(np.ascontiguousarray(inputs.components.T)).T
 
-    def values(self, core: Floats) -> Floats:
-        """Terms x rows, from the core as features x rows."""
+    def values(self, components: Floats) -> Floats:
+        """Terms x rows, from the components, transposed."""
         places, features, kinds, thresholds = self._plan
-        table, plain = core[features], kinds[:, 0] == VALUE
+        table, plain = components[features], kinds[:, 0] == VALUE
         np.copyto(table, (table > thresholds) == (kinds == ABOVE))
-        table[plain] = np.clip(core[features[plain]] * np.float32(len(core) ** 0.5), -12, 12)
+        table[plain] = np.clip(components[features[plain]] * np.float32(len(components) ** 0.5), -12, 12)
         table[0] = 1
         values = table[places[:, 0]]
         for place in places.T[1:]:

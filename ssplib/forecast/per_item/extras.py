@@ -1,4 +1,4 @@
-"""The features that stand beside the core in one block's fit, kept as narrow as that block allows."""
+"""The features that stand beside the components in one block's fit, kept as narrow as that block allows."""
 
 from __future__ import annotations
 
@@ -6,13 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
 
 from oracles.arrays import Floats, Ints, Matrix
 
-from ..data.columns import dense
-
-MAX_SPARSE_WIDTH = 500
+from ...data.columns import dense
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class Extras:
     """A dense design that stands for a wider one.
 
     Attributes:
-        widen: turns its slopes (fits x features x columns) into those of the wider design.
+        widen: turns its slopes (fits x features x items) into those of the wider design.
         trust: the share of the prior variance that each feature gets, in each fit.
     """
 
@@ -41,14 +38,13 @@ class Extras:
 
     @classmethod
     def narrowed(cls, design: Matrix) -> Extras:
-        """The design itself, its commonest features if sparse, or the span of its rows if they are few."""
+        """A dense design itself, or the span of its rows if they are few."""
+        from scipy import linalg
+
         n_rows, width = design.shape
-        if sparse.issparse(design) and n_rows > MAX_SPARSE_WIDTH:
-            common = np.argsort(-np.bincount(design.indices, None, width), kind="stable")
-            return cls.subset(design, common[:MAX_SPARSE_WIDTH])
-        if not sparse.issparse(design) and n_rows > 0.7 * width:
+        if n_rows > 0.7 * width:
             return cls(design)
-        kernel = dense(design @ design.T).astype(float)
+        kernel = (design @ design.T).astype(float)
         root = linalg.cholesky(kernel + 1e-4 * (kernel.max() + 1e-6) * np.eye(n_rows), lower=True)
 
         def widen(slopes: Floats) -> Floats:

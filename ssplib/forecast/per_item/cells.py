@@ -1,0 +1,133 @@
+"""Observations arranged for fitting: blocks of items that were seen in the same rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oracles.arrays import Floats, Ints, Matrix
+
+from ...data import Log
+
+BLOCK_CELLS = 1_500_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """`values[i, j]` was seen in row `rows[i]`, for item `items[j]`. Rows ascend, and may repeat."""
+
+    rows: Ints
+    items: Ints
+    values: Floats
+    weights: Floats | None = None
+    has_every_row: bool = False
+
+    def of(self, matrix: Matrix) -> Matrix:
+        """The block's rows of a matrix."""
+        return matrix if self.has_every_row else matrix[self.rows]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Every observed cell. A vector "over the cells" lists each block's values in turn."""
+
+    n_rows: int
+    n_items: int
+    blocks: list[Block]
+
+    @classmethod
+    def of(cls, log: Log, values: Floats, places: Ints | slice = slice(None)) -> Cells:
+        """From a value by pair, for all of a log's pairs or those at some places."""
+        rows, items, values = log.rows[places], log.items[places], values[places]
+        weights = None if log.pair_weights is None else log.pair_weights[places]
+        if weights is not None and not weights.all():
+            rows, items, values, weights = (each[weights > 0] for each in (rows, items, values, weights))
+        counts = np.bincount(items, minlength=log.n_items)
+        seen, blocks = np.flatnonzero(counts), []
+        tables, groups = [], []
+        if len(seen) and len(items) % len(seen) == 0 and (items.reshape(-1, len(seen)) == seen).all():
+            # A full table needs no sorting.
+            grid = rows.reshape(-1, len(seen))
+            if log.exposures is None and (grid[:, 0] == grid[:, -1]).all():
+                tables = [(slice(None, None, len(seen)), seen, values.reshape(grid.shape))]
+        if not tables and len(seen):
+            groups = np.split(
+                np.argsort(items.astype(np.min_scalar_type(log.n_items)), kind="stable"),
+                counts[seen].cumsum()[:-1],
+            )
+            every = np.arange(len(log))
+            is_full = [log.exposures is None and np.array_equal(rows[group], every) for group in groups]
+            tables = [
+                (group, items[group[:1]], values[group, None])
+                for group, full in zip(groups, is_full, strict=True)
+                if not full
+            ]
+            if full := [group for group, full in zip(groups, is_full, strict=True) if full]:
+                tables.insert(0, (full[0], seen[is_full], values[np.column_stack(full)]))
+        for at, some, table in tables:
+            is_whole = len(rows[at]) == len(log) and (np.diff(rows[at]) == 1).all()
+            for part in np.array_split(np.arange(len(some)), min(1 + table.size // BLOCK_CELLS, len(some))):
+                own = None if weights is None else weights[at]
+                blocks.append(Block(np.array(rows[at]), some[part], table.take(part, axis=1), own, is_whole))
+        return cls(len(log), log.n_items, blocks)
+
+    def singly(self) -> Cells:
+        """The same cells, one item a block."""
+        blocks = [
+            block
+            if len(block.items) == 1
+            else replace(block, items=block.items[[j]], values=block.values[:, [j]])
+            for block in self.blocks
+            for j in range(len(block.items))
+        ]
+        return replace(self, blocks=blocks)
+
+    def flat(self) -> tuple[Ints, Ints]:
+        """The row and the item of every cell."""
+        rows = [np.repeat(block.rows, len(block.items)) for block in self.blocks]
+        return over_cells(rows), over_cells([np.tile(block.items, len(block.rows)) for block in self.blocks])
+
+    def find(self, rows: Ints, items: Ints) -> Ints:
+        """Where some pairs are among the cells. One of zero weight is absent, and gets a neighbour."""
+        own_rows, own_items = self.flat()
+        order = np.argsort(keys := own_rows.astype(np.int64) * self.n_items + own_items, kind="stable")
+        return order.take(
+            np.searchsorted(keys[order], rows.astype(np.int64) * self.n_items + items), mode="clip"
+        )
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How often each item was seen."""
+        counts = np.zeros(self.n_items, int)
+        for block in self.blocks:
+            counts[block.items] = len(block.rows)
+        return counts
+
+    @cached_property
+    def statistics(self) -> Floats:
+        """Each item's least value, greatest value, mean and standard deviation; NaN if never seen."""
+        table = np.full((4, self.n_items), np.nan)
+        for block in self.blocks:
+            table[:, block.items] = [
+                reduce(block.values, axis=0) for reduce in (np.min, np.max, np.mean, np.std)
+            ]
+        return table
+
+    @cached_property
+    def scale(self) -> float:
+        """An item's typical standard deviation."""
+        return float(np.sqrt(np.nanmean(self.statistics[3] ** 2))) or 1.0
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether many cells are unseen, so that items need to borrow from each other."""
+        return bool(self.counts.sum() < 0.8 * self.n_rows * self.n_items)
+
+
+def over_cells(parts: Sequence[Any]) -> Any:
+    """One array a block, as a vector over the cells."""
+    return np.concatenate([part.ravel() for part in parts] or [np.empty(0, int)])

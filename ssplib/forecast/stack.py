@@ -1,0 +1,131 @@
+"""A weighted mixture of forecasters, chosen on held-out rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from oracles.arrays import Floats, contiguous_folds
+
+from ..data import Log
+from ..errors import InputError
+from ..progress import report
+from .blend import Blend, Refined, Stacked
+from .drift import recency_weights, recent_shifts
+from .item_means import ItemMeans
+from .protocol import CrossFit, Forecast
+from .search import Search, Trial
+from .trials import finish, try_member
+from .validation import Validation
+
+MIN_ROWS = 4
+# Old rows are discounted if seeing later rows cuts the loss to the first share, and while each shorter
+# half-life, as a share of the log, cuts it to the second.
+DRIFTING, RECENCY_PAYS, HALF_LIVES = 0.75, 0.95, (1 / 6, 1 / 24)
+
+
+@dataclass
+class Stack:
+    """Mixes the members that help on held-out rows, which are later rows where there is a time order.
+
+    Each item's mean is always a candidate, and is the answer unless a member does better.
+
+    Args:
+        members: forecasters. They may have `suits`, `tuned`, `refine` and `cold_start`: see the docs.
+        seed: for samples, and for each member whose own `seed` is None.
+    """
+
+    members: Sequence[Any]
+    seed: int | None = 0
+
+    def fit(self, log: Log) -> Forecast:
+        return self.cross_fit(log, self.folds(log))[-1]
+
+    def folds(self, log: Log) -> list[slice]:
+        """Five blocks of rows, or three where fits are costly."""
+        return contiguous_folds(len(log), 5 if len(log.items) < 200_000 else 3)
+
+    def cross_fit(self, log: Log, folds: Sequence[slice]) -> list[Forecast]:
+        members = [self._own_copy(member) for member in self.members if type(member) is not ItemMeans]
+        members = [m for m in members if len(log) >= MIN_ROWS and (not hasattr(m, "suits") or m.suits(log))]
+        validation = Validation.of(log, folds, self.seed)
+        best = _mix(members, Search(log, validation, self.seed))
+        is_ordered = validation.folds.forward
+        if is_ordered and best.loss_with_hindsight() < DRIFTING * best.loss():
+            for half_life in HALF_LIVES:
+                recent = replace(log, weights=recency_weights(log, half_life))
+                rival = _mix(members, Search(recent, validation, self.seed))
+                if rival.loss() > RECENCY_PAYS * best.loss():
+                    break
+                best = rival
+        *without, whole = Stacked.each(best.forecasts, best.names, log)
+        return [*without, replace(whole, shifts=recent_shifts(whole, log)) if is_ordered else whole]
+
+    def _own_copy(self, member: Any) -> Any:
+        if isinstance(member, type) or not (hasattr(member, "fit") or hasattr(member, "refine")):
+            raise InputError(f"a stack's members must be forecasters, with `fit(log)`; got {member!r}")
+        member = copy(member)
+        if getattr(member, "seed", 0) is None:
+            object.__setattr__(member, "seed", self.seed)
+        return member
+
+
+@dataclass(frozen=True)
+class _Mixture:
+    """A forecast without each fold and then the whole one, and its forecast of the validation's pairs."""
+
+    search: Search
+    forecasts: Sequence[Forecast]
+    names: tuple[str, ...]
+    held_out: Floats
+
+    def loss(self) -> float:
+        return self.search.validation.loss(self.held_out)
+
+    def loss_with_hindsight(self) -> float:
+        """The loss of the fits that see the later folds too."""
+        validation = self.search.validation
+        return validation.loss(self._cross_fit().held_out_pairs(validation.rows, validation.items))
+
+    def refined_by(self, member: Any) -> _Mixture:
+        """With a member that builds on this mixture, if it helps."""
+        search = replace(self.search, trials=[Trial("", self.held_out, ())])
+        trial = try_member(
+            member, search, self._cross_fit().held_out_pairs(search.log.rows, search.log.items)
+        )
+        if not (weight := search.weigh().get(trial, 0)):
+            return self
+        forecasts = [Refined(*parts, weight) for parts in zip(self.forecasts, *finish([trial]), strict=True)]
+        return _Mixture(search, forecasts, (*self.names, trial.name), search.blended())
+
+    def _cross_fit(self) -> CrossFit:
+        *without, whole = self.forecasts
+        return CrossFit(self.search.log, self.search.validation.folds.slices, without, whole)
+
+
+def _mix(members: list[Any], search: Search) -> _Mixture:
+    log, cold = search.log, list[Trial]()
+    plain = [ItemMeans(), *(member for member in members if not hasattr(member, "refine"))]
+    for done, member in enumerate(plain):
+        report("Forecasting", done, 1 + len(members))
+        if hasattr(member, "propose"):
+            member.propose(search)
+        elif (trial := try_member(member, search)) and getattr(member, "cold_start", False):
+            cold.append(trial)
+    weights = search.weigh()
+    fits = finish(list(weights))
+    blends = [Blend.of(parts, list(weights.values())) for parts in zip(*fits, strict=True)]
+    # Validation seldom meets an item that training never saw, so it cannot tell that most members know none.
+    if cold and log.encoding is not None and log.encoding.usual.names:
+        best = min(cold, key=lambda trial: search.validation.loss(trial.held_out, last_fold=True))
+        (forecast,) = fits[list(weights).index(best)][-1:] if best in weights else best.jobs[-1]()
+        blends[-1] = replace(blends[-1], cold=forecast, seen=log.counts > 0)
+    mixture = _Mixture(
+        search, blends, tuple(dict.fromkeys(trial.name for trial in weights)), search.blended()
+    )
+    for member in members:
+        mixture = mixture.refined_by(member) if hasattr(member, "refine") else mixture
+    report("Forecasting", 1 + len(members), 1 + len(members))
+    return mixture

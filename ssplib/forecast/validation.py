@@ -1,0 +1,156 @@
+"""The held-out pairs on which members are compared, and the loss that compares them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oracles.arrays import Floats, Ints, Mask
+
+from ..data import Log
+from ..data.pairs import spaced_rows
+from .folds import Folds
+
+PAIRS, FEWEST_PAIRS, MOST_PAIRS = 150_000, 24_000, 400_000
+FEWEST_ITEMS, MOST_ITEMS = 6, 400
+# An error that all of a row's or user's items share changes no choice, so it counts for only this much.
+SHARED_ERROR = 0.25
+
+
+@dataclass
+class Validation:
+    """A sample of a log's pairs, at `places` in it. A held-out forecast is a value for each of them."""
+
+    log: Log
+    folds: Folds
+    places: Ints
+    is_discounted: bool = False
+
+    @classmethod
+    def of(cls, log: Log, folds: Sequence[slice], seed: int | None) -> Validation:
+        places = np.arange(len(log.items)) if has_sums(log) else _of_some_items(log, seed)
+        if len(places) > MOST_PAIRS:
+            kept = np.zeros(len(log), bool)
+            kept[spaced_rows(len(log), len(log) * MOST_PAIRS // len(places))] = True
+            places = places[kept[log.rows[places]]]
+        sample = cls(log, Folds(folds), places)
+        return cls(log, Folds(folds, forward=log.times is not None or sample._is_series()), places)
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self.log.rows[self.places]
+
+    @cached_property
+    def items(self) -> Ints:
+        return self.log.items[self.places]
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.log.shares[self.places] / self._exposures
+
+    @cached_property
+    def spans(self) -> Sequence[slice]:
+        """Each fold's pairs."""
+        return self.folds.among(self.rows).slices
+
+    def residuals(self, forecast: Floats, last_fold: bool = False) -> Floats:
+        """Weighted errors, linear in the forecast, whose squares add up to the loss."""
+        span = slice(self.spans[-1 if last_fold else self.folds.scored[0]].start, None)
+        errors = forecast[span] - self.values[span]
+        scaled = errors * self._scales[span]
+        if has_sums(self.log):
+            totals = np.bincount(self._groups[span], errors * self._total_scales[span])
+            return np.r_[scaled * SHARED_ERROR**0.5, totals]
+        groups = self._groups[span]
+        shared = np.bincount(groups, scaled) / np.maximum(np.bincount(groups), 1)
+        return scaled - (1 - SHARED_ERROR**0.5) * shared[groups]
+
+    def loss(self, forecast: Floats, last_fold: bool = False) -> float:
+        residuals = self.residuals(forecast, last_fold)
+        return float(residuals @ residuals)
+
+    def discount_large_values(self, forecast: Floats) -> None:
+        """Noise in positive values grows with their size. Stop the largest from deciding everything."""
+        if not self.is_discounted and not has_sums(self.log):
+            means = self._item_means(self.values)
+            self._scales[:] /= np.clip(forecast / np.where(means > 0, means, 1), 0.03, 1000) ** 0.75
+        self.is_discounted = True
+
+    @cached_property
+    def _exposures(self) -> Floats:
+        return np.ones(len(self.places)) if self.log.exposures is None else self.log.exposures[self.places]
+
+    @cached_property
+    def _row_weights(self) -> Floats | float:
+        return 1.0 if self.log.weights is None else self.log.weights[self.rows]
+
+    @cached_property
+    def _groups(self) -> Ints:
+        """Each pair's user, or else its row, numbered from 0."""
+        keys = self.rows
+        if self.log.users is not None and not has_sums(self.log):
+            users = self.log.users.codes[self.rows]
+            keys = np.where(users >= 0, -1 - users, keys)
+        return np.unique(keys, return_inverse=True)[1]
+
+    @cached_property
+    def _scales(self) -> Floats:
+        counted = ~np.isnan(self.log.values[self.places])
+        if has_sums(self.log):
+            return counted * self._total_scales
+        # A logger's favourites fill most of a log, but the hard choices are among the other items.
+        scales = np.sqrt(self._row_weights * self._exposures) / (self.log.counts[self.items] + 10) ** 0.25
+        spreads = np.sqrt(self._item_means((self.values - self._item_means(self.values)) ** 2))
+        typical = np.sqrt(np.mean(spreads**2)) or 1.0
+        # Every edge gets a say, unless they are too thinly seen to have scales of their own.
+        if (
+            self.log.schema.network is not None
+            and len(self.log.items) > 0.8 * len(self.log) * self.log.n_items
+        ):
+            return scales * self._seen_in_training() / (spreads + 0.05 * typical)
+        return scales * self._seen_in_training() / typical
+
+    @cached_property
+    def _total_scales(self) -> Floats:
+        """A total's variance grows with the number of its parts."""
+        return np.sqrt(self._row_weights / self.log.observed.sizes[self.rows]) * self._exposures
+
+    def _seen_in_training(self) -> Mask:
+        """Unseen items are forecast by other means, so they must not sway the weights of the rest."""
+        counts = np.array(
+            [np.bincount(self.items[span], None, self.log.n_items) for span in self.spans], float
+        )
+        trained = self.folds.combine(counts) > 0
+        return np.concatenate(
+            [seen[self.items[span]] for seen, span in zip(trained, self.spans, strict=False)]
+        )
+
+    def _item_means(self, values: Floats) -> Floats:
+        return (np.bincount(self.items, values) / np.maximum(np.bincount(self.items), 1))[self.items]
+
+    def _is_series(self) -> bool:
+        """Whether an edge's cost foretells its next, which shows that the rows are in time order."""
+        if self.log.schema.network is None:
+            return False
+        above = 1.0 * (self.values > self._item_means(self.values))
+        swings = (above - self._item_means(above))[np.argsort(self.items, kind="stable")]
+        return bool(abs(swings[1:] @ swings[:-1]) > max(0.1, 4 / len(self.log) ** 0.5) * (swings @ swings))
+
+
+def has_sums(log: Log) -> bool:
+    """Whether rows are judged by their totals."""
+    return log.totals is not None or log.trips is not None
+
+
+def _of_some_items(log: Log, seed: int | None) -> Ints:
+    """Every pair of some items, on which a model for each item is tried quickly."""
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(log.counts))
+    enough, few = np.searchsorted(np.cumsum(log.counts[order]), [PAIRS, FEWEST_PAIRS]) + 1
+    # What is known of a user shows only among many of that user's items.
+    count = enough if log.users is not None else min(enough, max(few, MOST_ITEMS))
+    chosen = np.zeros(log.n_items, bool)
+    chosen[order[: max(count, FEWEST_ITEMS)]] = True
+    return np.flatnonzero(chosen[log.items])
