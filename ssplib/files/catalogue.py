@@ -44,7 +44,9 @@ def action_catalogue(source: Any, schema: Schema) -> Columns:
 
 def read_action_features(source: Any, known: Schema) -> tuple[Names | None, Columns, dict[str, str]]:
     """The actions that a table names, if it does, their features, and the kinds of those."""
-    reader = open_reader(source, Settings(earlier=Schema(known.attributes.copy()), timezone=known.timezone))
+    reader = open_reader(
+        source, Settings(earlier=Schema(attributes=known.attributes), timezone=known.timezone)
+    )
     name = reader.claim("action", [*known.named("action"), *ACTIONS]) or reader.claim("action", ["id"])
     actions = None
     if name is not None:
@@ -53,7 +55,7 @@ def read_action_features(source: Any, known: Schema) -> tuple[Names | None, Colu
         repeated[np.unique(codes, return_index=True)[1]] = False
         reader.refuse(name, repeated, "is listed twice")
         actions = Names(names[code] for code in codes.tolist())
-    elif is_path(source) or known.named("action"):
+    elif is_path(source):
         raise reader.lacks("has no column of actions")
     kinds = {name: reader.schema.columns[name] for name in context_names(reader)}
     names = [n for n in kinds if kinds[n] != "category" or not never_repeats(reader, n, reader.values(n))]

@@ -49,11 +49,12 @@ def decode(data: bytes, path: FilePath) -> str:
         raise InputError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from None
 
 
-def read_lines(path: FilePath, most: int = MAX_ROWS) -> list[str]:
+def read_lines(path: FilePath, most: int = MAX_ROWS, strip: bool = True) -> list[str]:
     """The lines of a text file, without the spaces around them."""
     data = read_bytes(path)
     count_lines(data, path, most)
-    return [line.strip() for line in decode(b"\n".join(data.splitlines()), path).split("\n")]
+    lines = decode(b"\n".join(data.splitlines()), path).split("\n")
+    return [line.strip() for line in lines] if strip else lines
 
 
 def count_lines(data: bytes, path: FilePath, most: int = MAX_ROWS) -> int:

@@ -7,19 +7,20 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import networkx as nx
+import numpy as np
+
+from oracles.arrays import Ints
 
 from ..errors import InputError, listing
 from ..graphs.network import Edge, Network, edge_name
 from ..names import Names, label, loosely
+from .reader import Reader
 
-TAILS = (
-    *("tail", "source", "from", "u", "src", "origin", "start"),
-    *("init_node", "from_node", "start_node", "from_id", "node1"),
+END_NAMES = (
+    "tail/head source/target from/to u/v src/dst origin/destination start/end init_node/term_node "
+    "from_node/to_node start_node/end_node from_id/to_id node1/node2"
 )
-HEADS = (
-    *("head", "target", "to", "v", "dst", "destination", "end"),
-    *("term_node", "to_node", "end_node", "to_id", "node2"),
-)
+TAILS, HEADS = zip(*(pair.split("/") for pair in END_NAMES.split()), strict=True)
 AXES = {"x": ("x", "lon", "lng", "longitude"), "y": ("y", "lat", "latitude")}
 EDGE_IDS = ("edge", "edge_id", "link", "link_id", "segment", "segment_id")
 SHORTEST = object()  # in place of a key: whichever parallel edge is
@@ -42,6 +43,22 @@ def graph_of(edges: Iterable[Edge]) -> nx.DiGraph:
     graph = nx.MultiDiGraph() if any(len(edge) > 2 for edge in ordered) else nx.DiGraph()
     graph.add_edges_from(sorted(ordered, key=len, reverse=True))
     return graph
+
+
+def node_places(
+    reader: Reader, ends: list[tuple[Ints, list[Any]]], numbered: bool = False
+) -> dict[Any, dict[str, float]]:
+    """The `x` and `y` of the nodes, from columns such as `from_lon` and `to_lat`, or `x1` if `numbered`."""
+    places: dict[Any, dict[str, float]] = {}
+    for (numbers, labels), prefixes, digit in zip(ends, (TAILS, HEADS), "12", strict=False):
+        for axis, words in AXES.items():
+            spellings = [f"{prefix}_{word}" for prefix in prefixes for word in words]
+            for name in reader.spelled(spellings + [axis + digit] * numbered):
+                reader.schema.columns[name], values = "coordinate", reader.numbers(name)
+                known = np.isfinite(values)
+                for number, value in dict(zip(numbers[known], values[known].tolist(), strict=True)).items():
+                    places.setdefault(labels[number], {})[axis] = value
+    return places
 
 
 class EdgeFinder:
@@ -68,7 +85,7 @@ class EdgeFinder:
             parallel = [edge for edge in parallel if not lengths or lengths[edge] == min(lengths.values())]
         elif key:
             parallel = [
-                edge for edge in parallel if [*map(str, self.network.edges[edge][2:])] in ([str(*key)],)
+                edge for edge in parallel if [*map(str, self.network.edges[edge][2:])] == [str(key[0])]
             ]
             if not parallel and key == (0,) and not self.network.graph.is_multigraph():
                 parallel = self._between.get((tail, head), [])
@@ -95,10 +112,8 @@ class EdgeFinder:
     def is_name(self, text: Any) -> bool:
         """Whether some text is one node, or one edge by its ends or id."""
         ends = str(text).split("->")
-        return len(text) < 200 and (
-            (len(ends) <= 2 and all(self.nodes.number(end) >= 0 for end in ends))
-            or self.ids[0].number(text) >= 0
-        )
+        by_ends = len(ends) <= 2 and all(self.nodes.number(end) >= 0 for end in ends)
+        return by_ends or self.ids[0].number(text) >= 0
 
     @cached_property
     def ids(self) -> tuple[Names, list[list[int]]]:

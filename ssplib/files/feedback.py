@@ -2,125 +2,123 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import re
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from oracles.arrays import Floats, Ints
+from oracles.arrays import Floats, Ints, Mask
 
-from ..limits import MAX_DENSE_CELLS, check_limit
-from .leaks import OUTCOME, ignore_click_outcomes
-from .set_table import SetTable
-from .tables.columns import ColumnReader
-from .tables.groups import Groups
+from .groups import Groups
+from .outcomes import OUTCOME
+from .reader import Reader
 
 REWARDS = ("click", "clicked", "clicks", "is_click", "conversion", "converted", "purchased", "revenue")
 TOTALS = ("total_reward", "set_reward", "slate_reward")
 PROPENSITIES = ("propensity_score", "pscore", "probability", "prob", "action_prob", "action_probability")
 POSITIONS = ("slot", "rank", "pos", "slot_id", "slot_index")
+MOST_SLOTS = 10_000
 # With this many sets that show it, a pattern such as one reward repeated in every row is no accident.
 SETS_TO_TELL = 20
 
 
-def with_feedback(
-    log: SetTable,
-    reader: ColumnReader,
+def read_feedback(
+    reader: Reader,
     groups: Groups,
-    actions: Ints,
+    items: Ints,
+    shown: Mask,
     reward: str | None,
     propensity: str | None,
     totals: bool | None,
-) -> SetTable:
-    """Turn the rows of each impression into slots."""
+) -> dict[str, Any]:
+    """The fields of a `Log` that the `shown` lines fill, in slot order."""
     position = reader.claim("position", POSITIONS)
+    slots = _slots(reader, position, shown) if position else None
+    lines = groups.in_order(slots)
+    if not shown.all():
+        lines = np.arange(len(reader))[lines][shown[lines]]
+    fields = {"observed": groups.pairs(lines, items), "lines": reader.lines[lines]}
+    fields["positions"] = None if slots is None else slots[lines]
+    rewards, fields["totals"] = _rewards(reader, groups, shown, reward, totals)
+    fields["values"] = rewards[lines]
     conditional = None if propensity else reader.claim("slot probability")
-    # Only probabilities that are conditional on the earlier slots depend on the order.
-    slots = groups.ranks(reader.number_reader.read(position) if position and conditional else None)
-    shape = len(groups), int(slots.max()) + 1
-    check_limit(f"slots ({shape[0]:,} impressions x {shape[1]:,})", shape[0] * shape[1], MAX_DENSE_CELLS)
-
-    in_order = groups.together and not conditional and shape[0] * shape[1] == len(slots)
-
-    def in_slots(values: np.ndarray, empty: float) -> np.ndarray:
-        if in_order:
-            return values.reshape(shape)
-        matrix = np.full(shape, empty, values.dtype)
-        matrix[groups.of_row, slots] = values
-        return matrix
-
-    shown = in_slots(actions, -1)
-    _check_shown(log, reader, groups, actions, shown)
-    rewards, are_totals = _rewards(reader, groups, reward, totals)
-    rewards = rewards if are_totals else in_slots(rewards, np.nan)
-    log = replace(log, shown=shown, rewards=rewards)
     if name := conditional or reader.claim("propensity", PROPENSITIES, propensity):
-        if position and log.impressions is None:
-            _refuse_unnamed_sets(reader, position)
+        if slots is not None and position and not reader.schema.named("impression"):
+            _refuse_unnamed_sets(reader, position, slots)
         chances = reader.numbers(name)
-        reader.table.refuse(
-            name, ~((chances > 0) & (chances <= 1)), "is not a probability above 0 and at most 1"
+        reader.refuse(
+            name, shown & ~((chances > 0) & (chances <= 1)), "is not a probability above 0 and at most 1"
         )
-        matrix = in_slots(chances, np.nan)
-        log = replace(log, slot_probabilities=matrix) if conditional else replace(log, propensities=matrix)
-    if not reader.fitted:
-        for name in reader.spelled(["action", "reward", "propensity", *REWARDS, *TOTALS, *PROPENSITIES]):
-            reader.ignore(name, OUTCOME)
-        ignore_click_outcomes(reader, groups, actions, rewards)
-    return log
+        fields["slot_probabilities" if conditional else "propensities"] = chances[lines]
+    for name in reader.spelled(["action", "reward", "propensity", *REWARDS, *TOTALS, *PROPENSITIES]):
+        reader.ignore(name, OUTCOME)
+    return fields
 
 
-def _check_shown(log: SetTable, reader: ColumnReader, groups: Groups, actions: Ints, shown: Ints) -> None:
-    table, [name] = reader.table, reader.layout.named("action")
-    ordered = np.sort(shown, axis=1)
-    if ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any():
-        repeats = ~pl.Series(groups.of_row * len(log.layout.actions) + actions).is_first_distinct()
-        table.refuse(name, repeats, "is shown twice in one impression")
-    if log.allowed is not None:
-        table.refuse(
-            name, ~log.allowed[groups.of_row, actions], "is shown, but is not among the allowed actions"
-        )
-    if log.forbidden is not None:
-        table.refuse(name, log.forbidden[groups.of_row, actions], "is shown, but is forbidden")
+def refuse_whole_sets(reader: Reader, name: str, codes: Ints, actions: list[Any]) -> None:
+    """`a;b` and `b;c` would pass for actions. Unlike those of `hat;red`, their parts change places."""
+    sample = actions[:10_000]
+    parts = [
+        each if isinstance(each, tuple) else re.split(r"\s*[;|,]\s*", str(each).strip("[]"))
+        for each in sample
+    ]
+    firsts = {each[0] for each in parts if each[1:]}
+    lists = np.array([not firsts.isdisjoint(each[1:]) for each in parts])
+    if 4 * lists.sum() > len(lists):
+        problem = "is a list; give each shown action a row, and each set an impression"
+        reader.refuse(name, np.isin(codes, np.flatnonzero(lists)), problem)
+
+
+def _slots(reader: Reader, name: str, shown: Mask) -> Ints | None:
+    """Positions from 0, whether the log counts from 0, from 1 or in tens."""
+    problem = f"is not a slot's number; mend it, or pass --column {f'{name}=ignored'!r}"
+    if reader.judge(name) == "category":
+        labels = reader.levels(name)
+        is_word = np.array([*(not str(each).isdecimal() for each in labels.names), False])
+        reader.refuse(name, shown & is_word[labels.codes], problem)
+    places = reader.numbers(name)
+    if np.isnan(places[shown]).all():
+        return None
+    slots = np.where(shown & (places >= 0) & (places < MOST_SLOTS), places, 0).astype(np.int32)
+    reader.refuse(name, shown & (slots != places), problem)
+    used = np.flatnonzero(np.bincount(slots[shown]))
+    step = np.gcd.reduce(used) if len(used) > 1 and np.gcd.reduce(used) >= 5 else 1
+    return slots // step - np.int32(used[0] > 0)
 
 
 def _rewards(
-    reader: ColumnReader, groups: Groups, given: str | None, totals: bool | None
-) -> tuple[Floats, bool]:
-    """The reward of each row, or the total of each impression, and whether it is the latter."""
-    trained = reader.fitted.named("reward") if reader.fitted else []
+    reader: Reader, groups: Groups, shown: Mask, given: str | None, totals: bool | None
+) -> tuple[Floats, Floats | None]:
+    """The reward of each line, or else the total of each impression."""
     name = None
-    if not given and not reader.spelled([*trained, "reward", *REWARDS]):
+    if not given and (
+        reader.spelled(reader.known.parts.get("total", ())) or not reader.holding("reward", REWARDS)
+    ):
         name = reader.claim("total", TOTALS)
-    elif not given and reader.fitted and reader.spelled(reader.fitted.named("total")):
-        name = reader.claim("total")
     totals = True if name and totals is None else totals
     name = name or reader.require("reward", REWARDS, given)
     values = reader.finite_numbers(name)
-    if totals is False or (totals is None and (len(groups) == len(values) or groups.vary_early(values))):
-        shared, differs = values, None
-    else:
+    values = values if shown.all() else np.where(shown, values, np.nan)
+    missing = shown & np.isnan(values)
+    if totals is not False:
         shared, differs = groups.shared(values)
-        if totals is None and differs is None and not shared.has_nulls():
-            several = np.bincount(groups.of_row) > 1
-            once = values.has_nulls() and values.count() == len(groups)
-            totals = once or int(np.count_nonzero(shared.to_numpy()[several])) >= SETS_TO_TELL
+        sizes = np.bincount(groups.of_line, shown)
+        lacking = np.isnan(shared) & (sizes > 0)
+        if totals is None and differs is None and not lacking.any():
+            once = missing.any() and np.count_nonzero(~np.isnan(values)) == np.count_nonzero(sizes)
+            totals = bool(once or np.count_nonzero(shared[sizes > 1]) >= SETS_TO_TELL)
     if not totals:
-        reader.table.refuse(name, values.is_null(), "is no reward; write 0 where an action earned nothing")
-        return values.to_numpy(), False
-    if differs is not None:
-        reader.table.refuse(name, differs, "differs from the total given earlier for its impression")
-    reader.table.refuse(name, shared.is_null().gather(groups.of_row), "leaves its impression without a total")
-    reader.layout.columns[name] = "total"
-    return shared.to_numpy(), True
+        reader.refuse(name, missing, "is no reward; write 0 where an action earned nothing")
+        return values, None
+    reader.refuse(name, differs, "differs from the total given earlier for its impression")
+    reader.refuse(name, lacking[groups.of_line], "leaves its impression without a total")
+    reader.schema.columns[name] = "total"
+    return np.full(len(values), np.nan), np.nan_to_num(shared)
 
 
-def _refuse_unnamed_sets(reader: ColumnReader, position: str) -> None:
+def _refuse_unnamed_sets(reader: Reader, position: str, slots: Ints) -> None:
     """Chances of being in a set, taken for those of single rows, would bias every estimate."""
-    if reader.fitted and not reader.fitted.named("position", "impression"):
-        return
-    places = reader.number_reader.attempt(position)[0].to_numpy()
-    follows, restarts = np.diff(places) == 1, places[1:] == places[0]
+    follows, restarts = np.diff(slots) == 1, slots[1:] == slots[0]
     if follows.sum() >= SETS_TO_TELL and (follows | restarts).mean() > 0.95 and follows.mean() > 0.4:
         raise reader.lacks(
             f"has no impression column, though {position!r} counts through sets; name it with --impression "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -27,13 +27,20 @@ Rows = TypeVar("Rows", bound=Requests)
 FILLERS = {"totals": np.nan, "trips": False, "weights": 1.0, "sources": -1, "targets": -1, "lines": 0}
 
 
-def read_each(source: Any, settings: Settings, read: Callable[[Any, Settings], Log]) -> Log:
+def read_each(
+    source: Any, settings: Settings, read: Callable[[Any, Settings], Log], network: Network | None = None
+) -> Log:
     """One source, or a list of them joined. Each is read like those before it."""
     is_several = isinstance(source, list | tuple) and source and not _is_record(source[0])
     logs: list[Log] = []
     for each in source if is_several else [source]:
         if isinstance(each, Log):
-            logs.append(each if settings.fitted is None else conformed(each, settings.fitted))
+            own = (
+                each.schema
+                if network in (None, each.schema.network)
+                else replace(each.schema, network=network)
+            )
+            logs.append(conformed(each, settings.fitted or own))
         else:
             earlier = _merged([log.schema for log in logs]) if logs and settings.fitted is None else None
             logs.append(read(each, replace(settings, earlier=earlier)))
@@ -122,11 +129,10 @@ def without_unknown_edges(log: Rows) -> Rows:
 
 
 def _is_record(source: Any) -> bool:
+    """Whether it is one row of a table. A dict of columns has a list for its outcome, and for its items."""
     return (
         isinstance(source, dict)
-        and sum(np.ndim(value) > 0 for value in source.values() if not isinstance(value, list))
-        + sum(isinstance(value, list) for value in source.values())
-        < 2
+        and sum(isinstance(v, Sized) and type(v) is not str for v in source.values()) < 2
     )
 
 
@@ -249,7 +255,15 @@ def _end_to_end(name: str, logs: list[Log], sizes: list[int]) -> Any:
         blank = Columns.empty if isinstance(example, Columns) else lambda size: Columns.empty(size).label("")
         return example.join([blank(n) if v is None else v for v, n in zip(values, sizes, strict=True)])  # type: ignore[misc]
     if name not in FILLERS and any(value is None for value in values):
-        if name in ("ids", "times"):
+        if name == "positions" and all(
+            v is not None or len(log.observed) <= len(log) for v, log in zip(values, logs, strict=True)
+        ):
+            return np.concatenate(
+                [np.zeros(n, int) if v is None else v for v, n in zip(values, sizes, strict=True)]
+            )
+        if name == "positions":
+            note("Some of the logs have no positions, so those of the others are not used.")
+        if name in ("ids", "times", "positions"):
             return None
         raise InputError(
             f"some of the logs have {name.replace('_', ' ')} and some do not, so they cannot be joined"

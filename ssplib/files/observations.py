@@ -1,4 +1,4 @@
-"""Tables of edge costs: wide, with a `u->v` column an edge, or long, with a row a time and edge."""
+"""Tables of edge costs: wide, with a `u->v` column an edge, or long, with a line a traversal or a trip."""
 
 from __future__ import annotations
 
@@ -6,52 +6,94 @@ from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
-from .graphs.edge_lists import HEADS, TAILS
-from .layout import CONTEXT_KINDS, Layout
-from .long_costs import read_long
-from .route_table import CLOSED, RouteTable
-from .tables.columns import ColumnReader
-from .tables.opening import read_table
-from .wide_costs import read_wide
+from ..data import Log, Schema
+from ..errors import InputError, listing, note
+from ..graphs.network import Network
+from .catalogue import edge_catalogue
+from .joining import read_each, without_unknown_edges
+from .line_edges import names_edges
+from .long_costs import Roles, read_long
+from .outcomes import without_outcomes
+from .reader import Reader, Settings
+from .records import open_reader
+from .rows import finished_schema, origins, read_weights, report_unused, single_rows
+from .wide_costs import CLOSED, edge_columns, feature_and_edge, network_of_header, read_costs, read_offers
 
 
 def read_observations(
     source: Any,
-    graph: nx.Graph | None = None,
+    graph: nx.Graph | Network | None = None,
     *,
     time: str | None = None,
     tail: str | None = None,
     head: str | None = None,
     cost: str | None = None,
+    weight: str | None = None,
     kinds: Mapping[str, str] | None = None,
     day_first: bool | None = None,
-    layout: Layout | dict[str, Any] | None = None,
-    outcomes: bool = True,
-) -> RouteTable:
+    timezone: str | None = None,
+    schema: Schema | None = None,
+) -> Log:
     """Read edge costs and their context.
 
     Args:
-        source: a CSV, TSV, Parquet or xlsx file, or a pandas or polars frame.
+        source: a CSV, TSV, Parquet or xlsx file, a frame, a dict of columns, a `Log`, or a list of those.
         graph: the network. Without one, the table's edges make a directed graph.
         time, tail, head, cost: the columns of a long table, where their names are not common ones.
+        weight: a column that says how much each row counts in fitting.
         kinds: how to read some columns: "number", "category", "date", "edge feature" or "ignored".
         day_first: how to read `03/04/2024`, where the dates themselves do not tell.
-        layout: that of the training table, to read this one the same way.
-        outcomes: False for a table to predict on, which needs no costs.
+        timezone: the local clock, such as "America/New_York".
+        schema: a model's, to read the table as in training. Edges that it lacks are left out.
     """
-    layout = Layout(**layout) if isinstance(layout, dict) else layout
-    expected = ["closed", *CLOSED, *layout.named(*CONTEXT_KINDS)] if layout else []
-    reader = ColumnReader(read_table(source, expected), layout, kinds, day_first)
-    edge_columns = [
-        name for name in reader.table.columns if "->" in name and reader.kinds.get(name) != "ignored"
-    ]
-    has_ends = bool(tail or head or (reader.spelled(TAILS) and reader.spelled(HEADS)))
-    was_long = layout is not None and bool(reader.spelled(layout.named("tail")))
-    if not edge_columns and (has_ends or was_long):
-        return read_long(reader, graph, time, tail, head, cost, outcomes)
-    if (outcomes or graph is None) and all("@" in name.partition("->")[0] for name in edge_columns):
+    if schema is not None and schema.network is None:
+        raise InputError("a table of costs needs the schema of a route model")
+    network = (
+        schema.network
+        if schema
+        else graph
+        if isinstance(graph, Network | None)
+        else Network.from_graph(graph)
+    )
+    roles = Roles(time, tail, head, cost, weight)
+
+    def read(table: Any, settings: Settings) -> Log:
+        return _read(open_reader(table, settings, CLOSED), network, roles)
+
+    log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read, network)
+    if schema is None and log.schema.network is not None:
+        log = without_outcomes(
+            Log(**log.parts() | {"catalogue": edge_catalogue(log.schema.network)}), kinds or ()
+        )
+    return log
+
+
+def _read(reader: Reader, network: Network | None, roles: Roles) -> Log:
+    wide = edge_columns(reader)
+    if not wide and (roles.tail or roles.head or names_edges(reader)):
+        network, fields = read_long(reader, network, roles, "log")
+    elif all(feature_and_edge(name)[0] for name in wide):
         raise reader.lacks("has no costs: it needs columns named like 'a->b', or time, tail, head and cost")
-    if not outcomes:
-        reader.table.refuse_empty_rows()
-    return read_wide(reader, graph, edge_columns)
+    else:
+        network = network or network_of_header(wide)
+        observed, costs, closed = read_costs(reader, network)
+        fields = {"observed": observed, "values": costs, "excluded": closed}
+        fields |= {
+            "weights": read_weights(reader, roles.weight),
+            "lines": np.repeat(reader.lines, observed.sizes),
+        }
+        fields |= read_offers(reader, network)
+        if unknown := [
+            name for name in wide if name not in reader.schema.columns and not feature_and_edge(name)[0]
+        ]:
+            count = np.count_nonzero(~np.isnan(reader.matrix(unknown)))
+            note(f"Left out {count:,} costs of edges that the model lacks: {listing(unknown)}.")
+            reader.schema.columns |= dict.fromkeys(unknown, "ignored")
+        fields |= single_rows(reader, roles.time)
+    report_unused(reader, refuse_names=False)
+    schema = finished_schema(reader, network=network)
+    return without_unknown_edges(
+        Log(schema=schema, origins=origins(reader, len(fields["context"])), **fields)
+    )

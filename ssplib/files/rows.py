@@ -13,6 +13,7 @@ from oracles.arrays import Floats
 from ..data import Columns, Labels, Schema
 from ..data.schema import CONTEXT_KINDS
 from ..errors import InputError, listing, note
+from ..names import Names
 from .clocks import NAMED_AS_A_TIME
 from .edge_names import finder
 from .groups import Groups, Values
@@ -82,7 +83,7 @@ def never_repeats(reader: Reader, name: str, values: Values) -> bool:
     return is_id
 
 
-def single_rows(reader: Reader) -> dict[str, Any]:
+def single_rows(reader: Reader, time: str | None = None) -> dict[str, Any]:
     """The context, times and users of a table with a line a row."""
     users, names = read_users(reader), context_names(reader)
     if reader.fitted is None:
@@ -92,7 +93,7 @@ def single_rows(reader: Reader) -> dict[str, Any]:
             if reader.schema.columns[n] != "category" or not never_repeats(reader, n, reader.values(n))
         ]
     context = reader.columns(names)
-    return {"context": context, "times": row_times(reader, context), "users": users}
+    return {"context": context, "times": row_times(reader, context, None, time), "users": users}
 
 
 def read_users(reader: Reader) -> Labels | None:
@@ -107,6 +108,20 @@ def read_users(reader: Reader) -> Labels | None:
     return reader.levels(names[0])
 
 
+def read_weights(reader: Reader, given: str | None) -> Floats | None:
+    """How much each line counts, if the user named such a column."""
+    if given is None:
+        return None
+    weights = reader.finite_numbers(name := reader.require("weight", given=given))
+    reader.refuse(name, ~(weights >= 0), "is not a weight of 0 or more")
+    return weights
+
+
+def origins(reader: Reader, n_rows: int) -> Labels:
+    """What to call the table in front of a line's number, for each row."""
+    return Labels(np.zeros(n_rows, np.int32), Names([f"{reader.source}, {reader.unit}"]))
+
+
 def time_column(dates: Sequence[str]) -> str | None:
     """The one of some date columns that tells when a row began."""
     usual = [*map(loose, TIMES)]
@@ -118,10 +133,13 @@ def time_column(dates: Sequence[str]) -> str | None:
     )
 
 
-def row_times(reader: Reader, context: Columns, groups: Groups | None = None) -> Floats | None:
+def row_times(
+    reader: Reader, context: Columns, groups: Groups | None = None, given: str | None = None
+) -> Floats | None:
     """Each row's instant, if the context has a date. A row without one has that of the row before."""
     here = {known: name for name, known in reader.known_as.items()}
-    trained = [name for name in reader.known.times if name in context.dates]
+    named = [reader.column(given, "time column")] if given else reader.known.times
+    trained = [name for name in named if name in context.dates]
     if (known := trained[0] if trained else time_column(list(context.dates))) is None:
         return None
     name = here.get(known, known)
@@ -177,7 +195,7 @@ def report_unused(reader: Reader, refuse_names: bool = True) -> None:
     expected -= {loose(name) for name, reason in fitted.reasons.items() if reason == "empty"}
     unused = [name for name in free if loose(name) not in expected and not NAMELESS.fullmatch(name.lower())]
     for name in unused if refuse_names else ():
-        if not ROW_NUMBER.fullmatch(name.lower()):
+        if not ROW_NUMBER.fullmatch(name.lower()) and name not in reader.known_as:
             _refuse_names(reader, name, fitted)
     if unused:
         note(f"The model does not use these columns of {reader.source}: {listing(unused)}.")
@@ -197,7 +215,7 @@ def _refuse_names(reader: Reader, name: str, fitted: Schema) -> None:
                 return edges.ids[0].number(item) >= 0
             return isinstance(item, tuple) or "->" in str(item) or edges.is_name(str(item))
 
-    lists, items = read_lists(reader, name, is_name)
+    lists, items = read_lists(reader.levels(name), is_name)
     named = np.array([is_item(item) for item in items], bool)
     # Any number may happen to be a name too, so those count only if the column holds little else.
     if len(lists) and named[lists.items].mean() < 0.8:

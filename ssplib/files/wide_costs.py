@@ -96,7 +96,7 @@ def listed_closures(reader: Reader, network: Network) -> tuple[Ints, Ints]:
     if (name := reader.claim("closed", CLOSED)) is None:
         return np.empty(0, int), np.empty(0, int)
     edges = finder(network)
-    lists, items = read_lists(reader, name, edges.is_name)
+    lists, items = read_lists(reader.levels(name), edges.is_name)
     first = lists.rows[np.unique(lists.items, return_index=True)[1]]
     numbers = [
         -1 if str(item).lower() == "none" else edges.require(item, f"{reader.place(line)}, column {name!r}")

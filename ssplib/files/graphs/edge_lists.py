@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import networkx as nx
-import numpy as np
 import polars as pl
 
 from oracles.arrays import Ints
@@ -14,18 +13,13 @@ from ...graphs.lines import wkt_points
 from ...graphs.network import Edge
 from ...limits import MAX_EDGES, MAX_NODES, check_limit
 from ...names import label, loosely
+from ..edge_names import HEADS, TAILS, node_places
 from ..tables.columns import ColumnReader
 from ..tables.numbers import as_text
 from ..tables.table import Table
 from .assembly import Attributes, assemble, repeats
 from .geometry import as_wkt
 
-END_NAMES = (
-    "tail/head source/target from/to u/v src/dst origin/destination start/end init_node/term_node "
-    "from_node/to_node start_node/end_node from_id/to_id node1/node2"
-)
-TAILS, HEADS = zip(*(pair.split("/") for pair in END_NAMES.split()), strict=True)
-AXES = {"x": ("x", "lon", "lng", "longitude"), "y": ("y", "lat", "latitude")}
 GEOMETRY = ("geometry", "the_geom", "geom", "wkt")
 Labels = tuple[Ints, list[int | str]]
 Places = dict[int | str, dict[str, float]]
@@ -36,20 +30,6 @@ def edge_ends(reader: ColumnReader, tail: str | None = None, head: str | None = 
     ends = [reader.require("tail", TAILS, tail), reader.require("head", HEADS, head)]
     key = reader.claim("key")
     return [reader.labels(name, "node") for name in ends] + ([reader.labels(key, "key")] if key else [])
-
-
-def node_places(reader: ColumnReader, ends: list[Labels], numbered: bool = False) -> Places:
-    """The `x` and `y` of the nodes, from columns such as `from_lon` and `to_lat`, or `x1` if `numbered`."""
-    places: Places = {}
-    for (numbers, labels), prefixes, digit in zip(ends, (TAILS, HEADS), "12", strict=False):
-        for axis, words in AXES.items():
-            spellings = [f"{prefix}_{word}" for prefix in prefixes for word in words]
-            for name in reader.spelled(spellings + [axis + digit] * numbered):
-                reader.schema.columns[name], values = "coordinate", reader.numbers(name)
-                known = np.isfinite(values)
-                for number, value in dict(zip(numbers[known], values[known].tolist(), strict=True)).items():
-                    places.setdefault(labels[number], {})[axis] = value
-    return places
 
 
 def graph_of_table(table: Table, directed: bool = True) -> nx.Graph:

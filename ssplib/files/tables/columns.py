@@ -48,7 +48,8 @@ class ColumnReader(Reader):
         codes = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         if distinct.str.contains(r"^(0|[1-9][0-9]{0,17})$").all():
             return Labels(codes, Names(distinct.cast(pl.Int64).to_list()))
-        names = map(label, distinct.to_list())
+        # A CSV output has an apostrophe before text that would start a formula.
+        names = map(label, distinct.str.replace(r"^'([-=+@])", "${1}").to_list())
         return renamed(Labels(codes, Names()), [None if each == "" else each for each in names])
 
     def stamps(self, name: str, day_first: bool | None) -> tuple[Stamps, bool | None]:

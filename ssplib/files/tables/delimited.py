@@ -52,7 +52,7 @@ def read_delimited(path: FilePath, expected: Iterable[str] = ()) -> Table:
         schema = {str(at): pl.Float64 if at in decimals else pl.String for at in range(len(header))}
         if (cells := _regular_cells(data, separator, header_line, schema, n_lines)) is None:
             return None
-        lines = np.arange(header_line + 1, header_line + 1 + cells.height)
+        lines = np.arange(header_line + 1, header_line + 1 + cells.height, dtype=np.int32)
         return Table.from_cells(str(path), header, cells, lines, separator=separator)
 
     @cache
