@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..errors import InputError, listing
 from . import options
-from .printing import figure, print_json, print_layout, print_table, say
+from .printing import figure, print_json, print_schema, print_table, say
 from .running import new_app, progress_bar
 
 app = new_app("Learn which set of actions to show from a log.")
@@ -39,6 +39,7 @@ def fit(
     reward: options.RewardColumn = None,
     propensity: options.PropensityColumn = None,
     impression: options.ImpressionColumn = None,
+    weight: options.WeightColumn = None,
     totals: options.Totals = None,
     column: options.Kinds = None,
     day_first: options.DayFirst = None,
@@ -60,13 +61,13 @@ def fit(
         "propensity": propensity,
         "impression": impression,
     }
-    how |= {"totals": totals, "day_first": day_first, "timezone": timezone}
+    how |= {"totals": totals, "day_first": day_first, "timezone": timezone, "weight": weight}
     curve = _curve(attention)
     with progress_bar("Reading"):
         log = read_log(logs, action_features=action_features, kinds=options.column_kinds(column), **how)
     if not as_json:
         say(f"Read {len(log):,} impressions of {log.n_items:,} actions from {', '.join(map(str, logs))}:")
-        print_layout(log.schema)
+        print_schema(log.schema)
     with progress_bar("Fitting"), workers(jobs, scheduler):
         from ..sets.estimator import SetSelect
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints
 
-from ..data import Columns, Decisions, Pairs
+from ..data import Columns, Decisions, Pairs, Schema
 from ..data.columns import dense
+from ..limits import MAX_DENSE_CELLS, check_limit
 from ..names import label
 from ..storage.atomic import FilePath
 
@@ -33,7 +34,10 @@ class SetDecisions(Decisions):
 
     @cached_property
     def sets(self) -> list[list[Any]]:
-        """Each request's actions."""
+        """Each request's actions. For Vowpal Wabbit's action lines, their places among the request's."""
+        if self.requests.schema.by_line and (lines := self.requests.candidates) is not None:
+            picked = Pairs.of_slots(self.picks)
+            return self._listed(picked.slots(lines.ranks[lines.find(picked.rows, picked.items)]))
         return [self.requests.action_names(row) for row in self._listed(self.picks)]
 
     @property
@@ -111,9 +115,9 @@ class SetDecisions(Decisions):
             table |= {name: _at(cells, rows) for name, cells in self._constraints().items()}
         if requests.users is not None:
             table["user_id"] = requests.users[rows].tolist()
-        table |= _cells(requests.context[rows])
+        table |= _cells(requests.context[rows], requests.schema)
         if requests.offered is not None and requests.offers is not None:
-            table |= _cells(requests.offers.rows_or_missing(requests.offered.find(rows, items)))
+            table |= _cells(requests.offers.rows_or_missing(requests.offered.find(rows, items)), requests.schema)
         return table
 
     def _constraints(self) -> dict[str, list[str]]:
@@ -136,11 +140,13 @@ def _at(cells: list[Any], places: Ints) -> list[Any]:
     return [cells[place] for place in places.tolist()]
 
 
-def _cells(columns: Columns) -> dict[str, list[Any]]:
+def _cells(columns: Columns, schema: Schema) -> dict[str, list[Any]]:
+    check_limit("cells in a log", len(columns) * len(columns.names), MAX_DENSE_CELLS // 5)
     numbers = zip(columns.number_names, dense(columns.numbers).T, strict=True)
     table = {name: np.where(np.isnan(values), None, values).tolist() for name, values in numbers}  # type: ignore[call-overload]
     table |= {name: labels.tolist() for name, labels in columns.labels.items()}
     for name, seconds in columns.dates.items():
-        stamps = np.nan_to_num(seconds).astype("datetime64[s]").astype(str).tolist()
+        instants = np.nan_to_num(seconds).astype("datetime64[s]")
+        stamps = np.datetime_as_string(instants, timezone="UTC" if schema.is_utc(name) else "naive").tolist()
         table[name] = [None if gap else stamp for stamp, gap in zip(stamps, np.isnan(seconds), strict=True)]
     return table

@@ -13,7 +13,9 @@ from ..data import Log, Pairs, Requests, Schema
 from ..errors import InputError, listing
 from ..files.catalogue import action_catalogue
 from ..files.context import read_context
+from ..files.frames import is_frame
 from ..files.logs import read_log
+from ..files.outcomes import without_outcomes
 from ..files.requests import read_requests
 from ..limits import MAX_ACTIONS, check_limit
 from ..names import Names
@@ -92,13 +94,15 @@ def make_log(
         else _shown_rewards(rows, rewards, shown, by_slot, pairs)
     )
     catalogue = None if action_features is None else action_catalogue(action_features, rows.schema)
-    return _weighted(Log(**rows.parts(), **seen, catalogue=catalogue), sample_weight)
+    log = Log(**rows.parts(), **seen, catalogue=catalogue)
+    return _weighted(log if schema else without_outcomes(log), sample_weight)
 
 
 def make_requests(X: Any, schema: Schema, allowed: Any = None, forbidden: Any = None) -> Requests:
     """`Requests` from the arguments of `SetSelect.predict`."""
     first = X[0] if isinstance(X, list) and X else X
     is_table = isinstance(first, Requests | Mapping) or isinstance(X, str | PathLike)
+    is_table |= is_frame(X) and "action" in schema.parts
     rows = read_requests(X, schema) if is_table else read_context(X, schema)
     parts = constraints(
         allowed_mask(allowed), forbidden_matrix(forbidden, len(rows)), len(rows), rows.n_items
