@@ -102,7 +102,9 @@ def clicks(n_users: int = 3000, n_items: int = 400, seed: int = 0) -> RatingSet:
     counts = rng.lognormal(3.8, 0.8, (n_users, 1))
     shown = _ranks(quality + rng.gumbel(size=rates.shape)) < counts
     offered = ~shown & (_ranks(rng.random(rates.shape) - shown) < 30)
-    return RatingSet(rates.shape, Ratings.of(rng.random(rates.shape) < rates, shown), Ratings.of(rates, offered))
+    return RatingSet(
+        rates.shape, Ratings.of(rng.random(rates.shape) < rates, shown), Ratings.of(rates, offered)
+    )
 
 
 def _tastes(rng: np.random.Generator, n_users: int, n_items: int) -> Floats:

@@ -1,4 +1,4 @@
-"""What a practitioner would write for ratings. Each family yields a scoring function for each of its settings."""
+"""What a practitioner would write for ratings. Each family yields a scoring function for each setting."""
 
 from __future__ import annotations
 
@@ -66,7 +66,9 @@ def pooled_lightgbm(data: RatingSet) -> Iterator[Score]:
 
 def pooled_ridge(data: RatingSet) -> Iterator[Score]:
     """One model over the two ids, as indicators, and any features."""
-    design = partial(_design, data, lambda numbers, n: sparse.eye_array(n, format="csr")[numbers], sparse.hstack)
+    design = partial(
+        _design, data, lambda numbers, n: sparse.eye_array(n, format="csr")[numbers], sparse.hstack
+    )
     for penalty in (3, 10, 50):
         model = Ridge(penalty).fit(design(*data.train[:2]), _standard(data))
         yield lambda u, i, model=model: model.predict(design(u, i))

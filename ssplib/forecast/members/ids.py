@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from oracles.arrays import Floats, Ints, Matrix
+from oracles.arrays import Array, Ints, Matrix
 
 from ...data import Log, Requests
 from ...names import Names
@@ -47,7 +47,7 @@ class Users:
         return np.full(len(requests), -1) if labels is None or not self else labels.numbers_in(self.names)
 
 
-def rows_or_zero(table: Floats, numbers: Ints) -> Floats:
+def rows_or_zero(table: Array, numbers: Ints) -> Array:
     """Some rows of a table, and zeros for the numbers that it lacks."""
     known = (numbers >= 0) & (numbers < len(table))
     if known.all():

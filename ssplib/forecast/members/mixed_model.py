@@ -54,8 +54,9 @@ class Side:
         totals = (self.ids.T @ sparse.diags_array(self._sums(weights))) @ self.features
         overlap, shrink = (totals * totals).T, 1 / (counts + on_effects)
         own = np.maximum(squares - overlap @ shrink, 0)
+        alone = float(counts @ shrink)
         taken = on_effects * (overlap @ shrink**2) @ (1 / (own + on_slopes))
-        return [(own / (own + on_slopes)).sum(), max(counts @ shrink - taken, counts @ shrink / 10)]
+        return [(own / (own + on_slopes)).sum(), max(alone - float(taken), alone / 10)]
 
     def _sums(self, values: Floats) -> Floats:
         return np.bincount(self.units, values, self.ids.shape[0]).astype(np.float32)

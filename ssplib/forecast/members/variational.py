@@ -1,7 +1,7 @@
 """Bayesian matrix factorisation by variational EM, with priors that are regressions on side information.
 
-Each user and item has a bias and some factors. Learning their prior covariance sets the penalties, and switches
-off the factors that the data do not support, so there is nothing to search.
+Each user and item has a bias and some factors. Learning their prior covariance sets the penalties, and
+switches off the factors that the data do not support, so there is nothing to search.
 """
 
 from __future__ import annotations
@@ -11,24 +11,27 @@ from scipy import sparse
 
 from oracles.arrays import Floats, Ints, Matrix
 
-from ...data.pairs import row_chunks
 from .low_rank import right_singular
 from .mixed_model import logistic
+from .vectors import Meetings, products
 
 SWEEPS = 12
-FIRST_VARIANCE = 0.5  # of a bias, and of the factors' product: generous, since a factor once off stays off
+# Prior variances to start from. That of the factors' product is generous, since a factor once off stays off.
+BIAS_VARIANCE, FIRST_VARIANCE = 0.1, 0.5
 SIDE_PENALTY = 50.0
 
 
 class Posterior:
     """A Gaussian for each user, or each item. A vector is 1, the bias, and the factors."""
 
-    def __init__(self, counts: Floats, side: Floats, factors: Floats) -> None:
+    def __init__(self, counts: Ints, side: Floats, factors: Floats) -> None:
         rank = factors.shape[1]
-        self.means = np.column_stack([np.ones(len(counts)), np.zeros(len(counts)), factors]).astype(np.float32)
+        self.means = np.column_stack([np.ones(len(counts)), np.zeros(len(counts)), factors]).astype(
+            np.float32
+        )
         self.moments = self.means[:, :, None] * self.means[:, None]
         self.prior_means = np.zeros_like(self.means[:, 1:])
-        self.covariance = np.diag([FIRST_VARIANCE, *np.full(rank, np.sqrt(FIRST_VARIANCE / max(rank, 1)))])
+        self.covariance = np.diag([BIAS_VARIANCE, *np.full(rank, np.sqrt(FIRST_VARIANCE / max(rank, 1)))])
         # Thinly seen ones only echo the prior, and would slow its learning.
         self.trust = counts / (counts + 10)
         self.side = np.column_stack([np.ones(len(counts)), side])
@@ -52,13 +55,15 @@ class Posterior:
 
         self.prior_means = (self.side @ (self.regression @ self.means[:, 1:])).astype(np.float32)
         shares, deviations = self.trust / self.trust.sum(), self.means[:, 1:] - self.prior_means
-        self.covariance = np.tensordot(shares.astype(np.float32), spreads, 1) + (deviations.T * shares) @ deviations
+        self.covariance = (
+            np.tensordot(shares.astype(np.float32), spreads, 1) + (deviations.T * shares) @ deviations
+        )
         gains = 2 * (sums * self.means).sum(axis=1) - np.einsum("nij,nij->n", grams, self.moments)
         return float(gains.sum(dtype=float))
 
 
 def factorise(
-    pairs: tuple[Ints, Ints],
+    met: Meetings,
     targets: Floats,
     offsets: Floats,
     weights: Floats,
@@ -69,11 +74,10 @@ def factorise(
     """A vector for each user and each item, whose product adds to a pair's offset to give its score.
 
     Args:
-        pairs: each pair's user, ascending, and item. Every user and item has a pair.
         targets: by pair; about standard, or chances if `is_logistic`.
         sides: standardised columns that describe the users, and the items.
     """
-    (users, items), shape = pairs, (len(sides[0]), len(sides[1]))
+    users, items, shape = met.users, met.items, met.shape
     counts = np.bincount(users), np.bincount(items)
     starts = np.r_[0, counts[0].cumsum()]
 
@@ -96,7 +100,8 @@ def factorise(
             return table(precisions := weights / noise), table(precisions * residuals)
         scores = products(of_users.means, of_items.means[:, order], users, items)
         chances = logistic(offsets + scores)
-        curvatures = weights * chances * (1 - chances)
+        # A surprise has next to no curvature, and Newton's step would overshoot it.
+        curvatures = weights * np.maximum(chances * (1 - chances), np.abs(targets - chances) / 4)
         return table(curvatures), table(curvatures * scores + weights * (targets - chances))
 
     for _ in range(SWEEPS):
@@ -104,11 +109,3 @@ def factorise(
         noise = max((squares - noise * explained) / len(users), 1e-3)
         of_items.update(of_users, *(part.T for part in linearised()))
     return of_users.means, of_items.means[:, order]
-
-
-def products(left: Floats, right: Floats, users: Ints, items: Ints) -> Floats:
-    """The inner product of each pair's two vectors."""
-    values = np.empty(len(users))
-    for chunk in row_chunks(len(users), left.shape[1]):
-        values[chunk] = np.einsum("ij,ij->i", left[users[chunk]], right[items[chunk]])
-    return values

@@ -1,0 +1,92 @@
+"""A correction for logs in which users chose what to rate.
+
+People rate what they like. So the less likely a user was to choose an item, the more a rating of it
+overstates what offering it would earn (Heckman's selection model; with logistic noise, the excess is linear
+in the log of that chance). Held-out ratings were chosen too, so they cannot measure it: its size is assumed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oracles.arrays import Floats, Ints, Mask
+
+from ...data import Log, Requests
+from ...storage.saved import saved
+from .ids import Users, rows_or_zero
+from .mixed_model import logistic
+from .vectors import Meetings, Vectors, products
+
+CORRELATION = 0.15  # between the noise in a choice and the noise in its rating
+LOGISTIC_SPREAD = np.pi / np.sqrt(3)
+RANK = 32
+
+
+@saved("self-selection", "vectors slope shifts")
+@dataclass(frozen=True)
+class SelectionCorrection:
+    """Adds a multiple of the log of the chance of choosing the item, which is 0 for a typical logged pair."""
+
+    vectors: Vectors
+    slope: float
+    shifts: Floats
+
+    def forecast(self, requests: Requests, rows: Ints, items: Ints, earlier: Floats) -> Floats:
+        personal = self.slope * np.arcsinh(self.vectors.products(requests, rows, items))
+        return earlier + personal + self.shifts[rows_or_zero(self.vectors.places, items)]
+
+
+@dataclass(frozen=True)
+class SelfSelection:
+    """Lowers the forecast of the items that a user would be unlikely to choose."""
+
+    def suits(self, log: Log) -> bool:
+        """Graded ratings, one a row and seldom repeated, with no sign of a logging policy."""
+        marks = log.propensities, log.slot_probabilities, log.positions, log.candidates
+        if any(mark is not None for mark in marks) or log.observed.sizes.max() > 1:
+            return False
+        if not Users.of(log).return_in(log) or len(np.unique(log.values)) <= 2:
+            return False
+        met = Meetings.of(log)
+        return len(np.unique(met.users * met.shape[1] + met.items)) > 0.95 * len(log)
+
+    def refine(self, log: Log, earlier: Floats) -> SelectionCorrection:
+        met = Meetings.of(log)
+        slopes, typical = _choice_model(met, met.held_out())
+        scale = CORRELATION * np.std((log.appeals - earlier)[met.pairs]) / LOGISTIC_SPREAD
+        fame = _fame(met, np.ones(len(met), bool))
+        shifts = scale * (slopes[0] * np.r_[fame.mean(), fame] - typical)
+        return SelectionCorrection(
+            met.vectors(*met.lifts(np.ones(len(met), bool), RANK)), scale * slopes[1], shifts
+        )
+
+
+def _choice_model(met: Meetings, held: Mask) -> tuple[Floats, float]:
+    """The slopes of the log-chance on an item's fame and on its lift, and its mean over the chosen pairs.
+
+    A logistic regression tells held-out choices from random items. Both slopes are 0 if it cannot.
+    """
+    users, chosen = met.users[held], met.items[held]
+    others = np.random.default_rng(0).integers(met.shape[1], size=len(users))
+    # A pair in the user's own history would look likelier than it is.
+    fair = ~np.isin(users * met.shape[1] + others, met.users * met.shape[1] + met.items)
+    fame, vectors = _fame(met, ~held), met.lifts(~held, RANK)
+    ours, theirs = (
+        np.column_stack([fame[items], np.arcsinh(products(*vectors, users, items))])[fair]
+        for items in (chosen, others)
+    )
+    gaps, slopes = ours - theirs, np.zeros(2)
+    for _ in range(10):
+        chances = logistic(gaps @ slopes)
+        hessian = (gaps.T * chances * (1 - chances)) @ gaps + 10 * np.eye(2)
+        slopes += np.linalg.solve(hessian, gaps.T @ (1 - chances) - 10 * slopes)
+    slopes = np.maximum(slopes, 0)
+    return slopes, float((ours @ slopes).sum() / max(len(ours), 1))
+
+
+def _fame(met: Meetings, known: Mask) -> Floats:
+    """The log of each item's share of some pairs."""
+    counts = np.bincount(met.items[known], minlength=met.shape[1]) + 1
+    return np.log(counts / counts.sum())
