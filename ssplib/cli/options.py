@@ -10,6 +10,8 @@ from ..oracle_names import ORACLES
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The seed.")]
+Jobs = Annotated[int, Option(min=1, metavar="N", help="How many processes fit at once.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Fit on this Dask cluster.")]
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file that fit wrote.")]
 ModelOutput = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
