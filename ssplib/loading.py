@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from .errors import ModelFileError
 from .forecast import members  # noqa: F401  (each module registers the types that a file may hold)
 from .migrations import format1
 from .routes.model import RouteModel
-from .sets.model import SetModel  # noqa: F401
+from .sets.model import SetModel
 from .storage import archive
 from .storage.atomic import FilePath
-from .storage.codec import Build
 from .storage.foreign import Trusted
 
 
@@ -26,16 +26,22 @@ def load(path: FilePath, trusted: Trusted = ()) -> Any:
     from .routes.estimator import PathGrid
     from .sets.estimator import SetSelect
 
-    model, parameters = archive.load(path, trusted, _migration)
-    estimator = (PathGrid if isinstance(model, RouteModel) else SetSelect)(**parameters)
+    model, parameters = _read(path, trusted)
+    try:
+        estimator = (PathGrid if isinstance(model, RouteModel) else SetSelect)(**parameters)
+    except TypeError as error:
+        raise ModelFileError(f"{path} is damaged: {error}") from None
     estimator.model_ = model
     return estimator
 
 
 def load_model(path: FilePath, trusted: Trusted = ()) -> Any:
     """The `RouteModel` or `SetModel` in a file, without the estimator and its import of scikit-learn."""
-    return archive.load(path, trusted, _migration)[0]
+    return _read(path, trusted)[0]
 
 
-def _migration(number: int) -> Build:
-    return {1: format1.rebuild}[number]
+def _read(path: FilePath, trusted: Trusted) -> tuple[Any, Any]:
+    match archive.load(path, trusted, {1: format1.rebuild}):
+        case (RouteModel() | SetModel() as model, dict() as parameters):
+            return model, parameters
+    raise ModelFileError(f"{path} is damaged, or is not an ssplib model file")

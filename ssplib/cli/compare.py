@@ -63,7 +63,6 @@ def compare(
 ) -> None:
     """Compare oracles with the baselines, and say whether learning pays."""
     from ..experiments import comparison
-    from ..experiments.results import REPORT_FORMATS
     from ..files.graphs.opening import read_graph
     from ..files.logs import read_log
     from ..files.observations import read_observations
@@ -71,7 +70,7 @@ def compare(
     from ..oracle_names import forecaster_named
 
     for path in (outputs := output or []):
-        output_format(path, REPORT_FORMATS, [*(tables or []), graph, action_features])
+        output_format(path, comparison.REPORT_FORMATS, [*(tables or []), graph, action_features])
     if (not tables) == (generate is None):
         raise InputError(f"give a file to compare on, or else --generate with one of {listing(GENERATED)}")
     if graph is None:

@@ -15,15 +15,16 @@ from ..data import Log
 from ..errors import InputError, Note
 from ..files.logs import read_log
 from ..files.observations import read_observations
+from ..files.outputs import output_format, write_csv, write_json
 from ..graphs.network import Network
 from ..names import Names
 from ..oracle_names import ORACLES, oracle_named
 from ..routes.arrays import route_log
 from ..sets.arguments import positive_integer
 from ..sets.inputs import make_log
-from ..storage.atomic import FilePath
+from ..storage.atomic import FilePath, atomic_write
 from .problems import RouteProblem, SetProblem
-from .results import Comparison
+from .results import Results
 from .route_job import RouteJob
 from .runner import run_tasks
 from .set_job import SetJob
@@ -35,6 +36,24 @@ LEARNED_ORACLES = [name for name in ORACLES if name != "exact-lp"]
 CURVE_SHARES = 1 / 8, 1 / 2
 WITH_CURVES = "guided", f"guided{UNHINTED}", "ridge, then solve", "forecaster, then solve"
 FEWEST_ROWS = 20
+REPORT_FORMATS = ".html", ".csv", ".json"
+
+
+class Comparison(Results):
+    """The results of `compare`, which can be saved."""
+
+    def save(self, path: FilePath) -> None:
+        """Write the report (`.html`), the table (`.csv`) or `to_json()` (`.json`), atomically."""
+        suffix = output_format(path, REPORT_FORMATS)
+        if suffix == ".csv":
+            write_csv(path, self.table.columns, self.table.rows())
+        elif suffix == ".json":
+            write_json(path, self.to_json())
+        else:
+            from .report import render
+
+            with atomic_write(path) as file:
+                file.write(render(self).encode(errors="backslashreplace"))
 
 
 def compare(
@@ -93,7 +112,7 @@ def compare(
     for reason in dict.fromkeys(left_out.values()):
         names = ", ".join(name for name in LEARNED_ORACLES if left_out.get(name) == reason)
         comparison = replace(comparison, setting=f"{comparison.setting} Left out: {names} ({reason}).")
-    return comparison
+    return Comparison(**vars(comparison))
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,14 @@ from oracles.arrays import Floats
 
 from ..evaluation.attention import Attention
 from ..graphs.plot import INK, ROUTE_COLOUR, STATIC_COLOUR
-from .results import Comparison, brief
+from .results import Results, brief
 from .trials import UNHINTED
 
 WIDTH, ROW_HEIGHT, LONGEST_LABEL, MOST_ACTIONS = 5.0, 0.24, 34, 20
 CURVE_MARKERS = "os^Dv"
 
 
-def plot_regret(comparison: Comparison) -> Figure:
+def plot_regret(comparison: Results) -> Figure:
     """Each candidate's regret, with its interval."""
     rows, styles = [row for row in _finished(comparison) if row["regret"] is not None], _styles(comparison)
     figure, axes = _listing([row["candidate"] for row in rows], f"regret ({comparison.measure} a row)")
@@ -36,7 +36,7 @@ def plot_regret(comparison: Comparison) -> Figure:
     return figure
 
 
-def plot_bounds(comparison: Comparison) -> Figure:
+def plot_bounds(comparison: Results) -> Figure:
     """Each oracle's measured regret beside the theorem's bound."""
     rows = [row for row in _finished(comparison) if row["bound"] is not None]
     figure, axes = _listing([row["candidate"] for row in rows], f"{comparison.measure} a row")
@@ -47,7 +47,7 @@ def plot_bounds(comparison: Comparison) -> Figure:
     return figure
 
 
-def plot_curves(comparison: Comparison) -> Figure:
+def plot_curves(comparison: Results) -> Figure:
     """The gain of the leading candidates that have a curve, by the number of training rows."""
     figure, axes = _against_gain(comparison, "training rows")
     curves, drawn = comparison.curves.drop_nulls("gain"), dict[tuple[float, ...], str]()
@@ -62,7 +62,7 @@ def plot_curves(comparison: Comparison) -> Figure:
     return _with_key(figure, axes, list(drawn.values())[: len(CURVE_MARKERS)])
 
 
-def plot_times(comparison: Comparison) -> Figure:
+def plot_times(comparison: Results) -> Figure:
     """Each candidate's gain against the time that it takes to fit."""
     figure, axes = _against_gain(comparison, "seconds to fit")
     styles = {name: style for name, style in _styles(comparison).items() if name != comparison.baseline}
@@ -102,11 +102,11 @@ def plot_picks(actions: Any, shares: Floats, usual: Floats) -> Figure:
     return figure
 
 
-def _finished(comparison: Comparison) -> list[dict[str, Any]]:
+def _finished(comparison: Results) -> list[dict[str, Any]]:
     return comparison.table.filter(pl.col("role") != "reference", status="ok").drop_nulls("gain").to_dicts()
 
 
-def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
+def _styles(comparison: Results) -> dict[str, dict[str, Any]]:
     """An oracle keeps one colour, and is hollow without the forecaster. Baselines are grey."""
     palette, shapes = cycle(colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9])), cycle("s^Dv")
     styles, colours = {}, {}
@@ -139,7 +139,7 @@ def _listing(names: Sequence[Any], measure: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _against_gain(comparison: Comparison, quantity: str) -> tuple[Figure, Axes]:
+def _against_gain(comparison: Results, quantity: str) -> tuple[Figure, Axes]:
     figure, axes = _chart(4.4)
     axes.set(xscale="log", xlabel=quantity, ylabel=f"gain over the {comparison.baseline}")
     axes.xaxis.set_major_formatter(lambda value, _: brief(value))

@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 
 from .. import __version__
 from . import figures
-from .results import Comparison, brief
+from .results import Results, brief
 
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def render(comparison: Comparison) -> str:
+def render(comparison: Results) -> str:
     """The page. Every name in it is escaped, and every chart is an image, so users' text stays text."""
     charts = comparison.draw()
     if comparison.row(comparison.leader)["gain"] is not None:

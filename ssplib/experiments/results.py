@@ -1,4 +1,4 @@
-"""The result of a comparison: its table, its verdict and its files."""
+"""The result of a comparison: its table and its verdict."""
 
 from __future__ import annotations
 
@@ -9,11 +9,8 @@ from typing import Any
 import polars as pl
 from scipy.special import ndtri
 
-from ..files.outputs import output_format, write_csv, write_json
-from ..storage.atomic import FilePath, atomic_write
 from ..storage.json_text import json_ready
 
-REPORT_FORMATS = ".html", ".csv", ".json"
 _GAIN = dict.fromkeys(("gain", "gain_low", "gain_high"), pl.Float64)
 CURVE_SCHEMA = {"candidate": pl.String, "train_rows": pl.Int64, **_GAIN}
 TABLE_SCHEMA = {
@@ -27,7 +24,7 @@ TABLE_SCHEMA = {
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Results:
     """How each candidate did on the same test rows.
 
     Attributes:
@@ -68,19 +65,6 @@ class Comparison:
         words = {name: value for name, value in vars(self).items() if isinstance(value, str)}
         tables = {"table": self.table.to_dicts(), "curves": self.curves.to_dicts()}
         return json_ready({"verdict": self.verdict, **words, **tables})
-
-    def save(self, path: FilePath) -> None:
-        """Write the report (`.html`), the table (`.csv`) or `to_json()` (`.json`), atomically."""
-        suffix = output_format(path, REPORT_FORMATS)
-        if suffix == ".csv":
-            write_csv(path, self.table.columns, self.table.rows())
-        elif suffix == ".json":
-            write_json(path, self.to_json())
-        else:
-            from .report import render
-
-            with atomic_write(path) as file:
-                file.write(render(self).encode(errors="backslashreplace"))
 
     def _finding(self) -> str:
         if self.leader == self.baseline:

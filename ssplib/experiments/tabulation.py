@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 
 from ..errors import InputError
 from ..evaluation.intervals import Estimate
-from .results import CURVE_SCHEMA, TABLE_SCHEMA, Comparison
+from .results import CURVE_SCHEMA, TABLE_SCHEMA, Results
 from .runner import Failure
 from .trials import BEST_POSSIBLE, HINDSIGHT, Candidate, Job
 
@@ -37,7 +37,7 @@ Results = Mapping[tuple[str, int, Split], Any]  # by candidate, repeat and split
 
 def tabulate(
     judges: Sequence[Job], candidates: Mapping[str, Candidate], plan: Sequence[Split], results: Results
-) -> Comparison:
+) -> Results:
     """Judge every trial. There is one judge for each repeat."""
     job, splits = judges[0], [split for split in plan if not split.for_curve]
 
@@ -102,7 +102,7 @@ def tabulate(
         if key in policies
     ]
     leader = next((name for name in finished if name != job.baseline), job.baseline)
-    return Comparison(
+    return Results(
         table=pl.DataFrame(rows, TABLE_SCHEMA),
         curves=pl.DataFrame(curves, CURVE_SCHEMA),
         measure=job.measure,

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
@@ -37,12 +37,12 @@ def save(model: Any, path: FilePath) -> None:
             archive.writestr(ZipInfo(name), content)  # no date, so equal models give equal files
 
 
-def load(path: FilePath, trusted: Trusted, migration: Callable[[int], Build]) -> Any:
-    """Read what `save` wrote. `migration(format)` makes today's objects from those of an earlier format."""
+def load(path: FilePath, trusted: Trusted, migrations: Mapping[int, Build]) -> Any:
+    """Read what `save` wrote. `migrations` make today's objects from those of each earlier format."""
     names = trusted_names(trusted)
     try:
         number, members = _read_members(path)
-        build = rebuild if number == FORMAT else migration(number)
+        build = rebuild if number == FORMAT else migrations[number]
         decoder = Decoder(io.BytesIO(members[ARRAYS]), load_foreign(members[FOREIGN], names), build)
         return decoder.decode(parse_json(members[STATE], STATE))
     except (ModelFileError, ImportError) as error:

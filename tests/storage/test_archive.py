@@ -1,13 +1,18 @@
+import contextlib
 import hashlib
 import json
 import pkgutil
+import re
 import sys
 import zipfile
+from dataclasses import make_dataclass
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from lightgbm import LGBMRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -16,8 +21,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 import oracles
 from ssplib import InputError, PathGrid, SetSelect, load
 from ssplib.errors import ModelFileError
+from ssplib.storage import archive, saved
 from ssplib.storage.archive import save
-from ssplib.storage.classes import CLASSES, full_name
 from ssplib.storage.codec import Encoder
 
 GRAPH = nx.DiGraph([(0, "0"), (0, "007"), ("0", "007"), ("0", (1, 2)), ("007", "0"), ("007", (1, 2))])
@@ -58,20 +63,39 @@ def selector(**options):
     "oracle", ["Guided", "ExactLP", "Regression", "FilterTree", "FilterOffsetTree", "AllPairs"]
 )
 @pytest.mark.parametrize("fit", [router, selector])
-def test_built_in_models_need_only_classes_from_the_table(fit, oracle, forecaster, tmp_path):
+def test_built_in_models_need_no_trust(fit, oracle, forecaster, tmp_path):
     model = fit(oracle=getattr(oracles, oracle)(), forecaster=forecaster)
-    model.table_layout_ = {"actions": ["007"]}
     expected, encoder = model.predict(X), Encoder()
-    encoder.encode(model)
-    assert {full_name(type(item)) for item in encoder.foreign} == set(), "add these to classes.CLASSES"
+    encoder.encode(model.fitted)
+    assert {type(item) for item in encoder.foreign} == set(), "mark these @saved"
     model.save(tmp_path / "model.ssp")
     loaded = load(tmp_path / "model.ssp")
     assert repr(loaded.predict(X)) == repr(expected)
-    assert (loaded.summary(), loaded.table_layout_) == (model.summary(), model.table_layout_)
+    assert (loaded.summary(), loaded.schema_.columns) == (model.summary(), model.schema_.columns)
+    assert type(loaded.oracle) is type(model.oracle)
 
 
-def test_every_class_in_the_table_exists():
-    assert [full_name(pkgutil.resolve_name(place)) for place in CLASSES.values()] == list(CLASSES.values())
+def read(path):
+    return archive.load(path, (), {})
+
+
+def test_every_learned_attribute_of_an_oracle_is_saved():
+    problem = oracles.Problem(context=COSTS, allowed=COSTS > 0, costs=COSTS, weights=np.ones(len(COSTS)))
+    for place, _ in saved.ORACLES.values():
+        if hasattr(kind := pkgutil.resolve_name(place), "__dataclass_fields__"):
+            continue
+        assert set(vars(oracle := kind().fit(problem))) == set(saved.stored_as(oracle).attributes.values())
+
+
+def test_a_class_and_its_fields_can_be_renamed(tmp_path, monkeypatch):
+    def declare(name, *fields):
+        monkeypatch.setattr(saved, "BY_TAG", {})
+        monkeypatch.setattr(saved, "BY_TYPE", {})
+        return saved.saved("point", " ".join("xyz"[: len(fields)]))(make_dataclass(name, fields))
+
+    save(declare("Point", "east", "north")(1, 2), tmp_path / "point.ssp")
+    renamed = declare("Place", "longitude", "latitude", ("height", int, 0))
+    assert read(tmp_path / "point.ssp") == renamed(1, 2, 0)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +129,7 @@ def test_trust_cannot_be_given_wholesale(tmp_path):
 def test_what_could_not_be_loaded_is_not_saved(path):
     with pytest.raises(InputError, match="cannot save"):
         save(FunctionTransformer(lambda x: x), path)
-    assert load(path)["slopes"].tolist() == [0, 1, 2]
+    assert read(path)["slopes"].tolist() == [0, 1, 2]
 
 
 @pytest.fixture
@@ -115,15 +139,15 @@ def path(tmp_path):
 
 
 def rewrite(path, name, content, *, reseal=False):
-    with zipfile.ZipFile(path) as archive:
-        members = {member: archive.read(member) for member in archive.namelist()} | {name: content}
+    with zipfile.ZipFile(path) as packed:
+        members = {member: packed.read(member) for member in packed.namelist()} | {name: content}
     if reseal:
         manifest = json.loads(members["manifest.json"])
         manifest["sha256"][name] = hashlib.sha256(content).hexdigest()
         members["manifest.json"] = json.dumps(manifest)
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as packed:
         for member, data in members.items():
-            archive.writestr(member, data)
+            packed.writestr(member, data)
 
 
 def test_a_cut_or_a_flipped_bit_never_gives_another_model(path):
@@ -134,7 +158,7 @@ def test_a_cut_or_a_flipped_bit_never_gives_another_model(path):
             load(path)
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :])
         try:
-            loaded = load(path)
+            loaded = read(path)
         except ModelFileError:
             continue
         assert repr(loaded) == repr({"slopes": np.arange(3.0)})
@@ -145,7 +169,7 @@ def test_a_cut_or_a_flipped_bit_never_gives_another_model(path):
     [
         ("arrays.bin", bytes(24), "altered"),
         ("extra.py", b"", "altered"),
-        ("manifest.json", b'{"format": 2}', "format 2, from a newer version"),
+        ("manifest.json", b'{"format": 3}', "format 3, from a newer version"),
         ("arrays.bin", 2**25, "unpacks to 33,55"),
     ],
 )
@@ -175,3 +199,22 @@ def test_a_resealed_file_still_reaches_only_the_table_and_its_own_bytes(path, tr
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(ModelFileError, match=r"absent\.ssp: No such file"):
         load(tmp_path / "absent.ssp")
+
+
+@given(st.data())
+def test_any_edit_of_a_models_tree_gives_a_model_or_a_clear_error(tmp_path_factory, small_model, data):
+    path = tmp_path_factory.mktemp("edited") / "model.ssp"
+    small_model.save(path)
+    with zipfile.ZipFile(path) as packed:
+        tokens = re.split(r"([\[\],])", packed.read("model.json").decode())
+    tokens[data.draw(st.integers(0, len(tokens) - 1))] = data.draw(
+        st.sampled_from(["null", "-1", '"x"', "[]", "1e99", ""])
+    )
+    rewrite(path, "model.json", "".join(tokens).encode(), reseal=True)
+    with contextlib.suppress(InputError):
+        assert isinstance(load(path), PathGrid)
+
+
+@pytest.fixture(scope="module")
+def small_model():
+    return router()
