@@ -14,4 +14,7 @@ def default_members() -> list[Any]:
         members.ReducedRank(),
         members.Stepwise(),
         members.CategoryEffects(),
+        members.PooledLinear(),
+        members.Factors(),
+        members.History(),
     ]

@@ -1,19 +1,27 @@
 """The forecasting methods, one a file. Importing them registers the types that a model file may hold."""
 
 from .category_effects import CategoryEffects
+from .factors import Factors
+from .history import History
 from .kernel_ridge import KernelRidge
+from .pooled_linear import PooledLinear
 from .reduced_rank import ReducedRank
 from .regressor import EachItem
 from .ridge import Ridge
 from .screening import Screening
+from .self_selection import SelfSelection
 from .stepwise import Stepwise
 
 __all__ = [
     "CategoryEffects",
     "EachItem",
+    "Factors",
+    "History",
     "KernelRidge",
+    "PooledLinear",
     "ReducedRank",
     "Ridge",
     "Screening",
+    "SelfSelection",
     "Stepwise",
 ]
