@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from ssplib import InputError, plot_routes
+from ssplib import InputError, PathGrid, load, plot_routes
 from ssplib.files.geojson import feature_collection
 from ssplib.graphs.network import Network
 from ssplib.graphs.places import Places, snap
@@ -175,3 +175,10 @@ def test_a_plot_across_180_degrees_is_not_drawn_round_the_world():
 
 def test_an_invented_layout_says_so():
     assert "invented" in plot_routes(nx.path_graph(4), [[0, 1]]).legends[0].get_title().get_text()
+
+
+def test_a_saved_model_keeps_the_streets_geometry(tmp_path):
+    graph = path((7, 50), (7.01, 50), geometry=Shape())
+    PathGrid(graph, 0, 1).fit(np.arange(20.0)[:, None], np.ones((20, 1))).save(tmp_path / "model.ssp")
+    loaded = load(tmp_path / "model.ssp")
+    assert geometry(route(loaded.graph))["coordinates"] == [[7, 50], [7.005, 50.002], [7.01, 50]]
