@@ -67,7 +67,9 @@ def _raw_stamps() -> dict[str, Any]:
     times = np.datetime64("2025-03-01", "ms") + np.sort(rng.integers(30 * 86_400_000, size=len(edges)))
     seconds = rng.uniform(20, 90, len(graph.edges))[edges] * rng.lognormal(0, 0.2, len(edges))
     log = pl.DataFrame({"time": times, "tail": tails, "head": heads, "seconds": seconds})
-    return _measured("fit: 40,000 traversals of 2,024 edges, each at its own time", PathGrid(graph, 0, 528).fit, log)
+    return _measured(
+        "fit: 40,000 traversals of 2,024 edges, each at its own time", PathGrid(graph, 0, 528).fit, log
+    )
 
 
 def _many_edges() -> dict[str, Any]:

@@ -27,7 +27,8 @@ for start, end in np.argwhere(np.isfinite(seconds)):
 plan = model.solve(MaxIterations(200), display=False).best
 
 rounds = [
-    [stops[0], *(stops[1 + visit.idx] for visit in van if visit.is_client()), stops[0]] for van in plan.routes()
+    [stops[0], *(stops[1 + visit.idx] for visit in van if visit.is_client()), stops[0]]
+    for van in plan.routes()
 ]
 for visits in rounds:
     legs = router.decide(now, source=visits[:-1], target=visits[1:])

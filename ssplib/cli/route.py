@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..errors import InputError, listing
 from . import options
-from .printing import figure, print_json, print_layout, print_table, say
+from .printing import figure, print_json, print_schema, print_table, say
 from .running import new_app, progress_bar
 
 app = new_app("Learn which route to take, and how long it takes, from past trips or edge costs.")
@@ -41,6 +41,7 @@ def fit(
     tail: options.TailColumn = None,
     head: options.HeadColumn = None,
     cost: options.CostColumn = None,
+    weight: options.WeightColumn = None,
     column: options.Kinds = None,
     day_first: options.DayFirst = None,
     timezone: options.Timezone = None,
@@ -57,13 +58,14 @@ def fit(
     if undirected and graph is None:
         raise InputError("--undirected describes the edge list that --graph names")
     learners = None if oracle == "guided" else oracle_named(oracle), forecaster_named(forecaster)
-    how: dict[str, Any] = {"time": time, "tail": tail, "head": head, "cost": cost, "timezone": timezone}
+    how: dict[str, Any] = {"time": time, "tail": tail, "head": head, "cost": cost, "weight": weight}
+    how |= {"kinds": options.column_kinds(column), "day_first": day_first, "timezone": timezone}
     with progress_bar("Reading"):
         roads = None if graph is None else read_graph(graph, directed=not undirected)
-        log = read_observations(logs, roads, **how, kinds=options.column_kinds(column), day_first=day_first)
+        log = read_observations(logs, roads, **how)
     if not as_json:
         say(f"Read {len(log.observed):,} costs in {len(log):,} rows from {', '.join(map(str, logs))}:")
-        print_layout(log.schema)
+        print_schema(log.schema)
     with progress_bar("Fitting"), workers(jobs, scheduler):
         from ..routes.estimator import PathGrid
 
@@ -148,14 +150,14 @@ def matrix(
 ) -> None:
     """Give the mean cost between every two stops, for a vehicle-routing solver."""
     from ..files.outputs import TABLE_FORMATS
-    from ..files.requests import read_requests
+    from ..files.requests import read_requests, read_stops
     from ..routes.arrays import with_closed
-    from ..routes.matrix import StopMatrix, read_stops
+    from ..routes.matrix import StopMatrix
 
     router = _load(model, trust, [context, nodes], {output: TABLE_FORMATS})
     with progress_bar("Predicting"):
         row = with_closed(read_requests(context, router.schema, day_first=day_first), closed)
-        stops = read_stops(nodes, router.network)
+        stops = [router.network.nodes[stop] for stop in read_stops(nodes, router.network)]
         result = StopMatrix(stops, router.matrix(router.encode(row), stops))
     if output:
         result.save(output)

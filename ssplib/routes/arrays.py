@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Mapping
 from dataclasses import replace
-from os import PathLike
+from numbers import Real
 from typing import Any
 
 import networkx as nx
@@ -18,8 +18,9 @@ from ..data import Log, Pairs, Requests, Schema
 from ..errors import InputError, listing
 from ..files.catalogue import edge_catalogue
 from ..files.context import read_context
-from ..files.edge_names import EdgeFinder, split_edge
+from ..files.edge_names import finder
 from ..files.observations import read_observations
+from ..files.outcomes import without_outcomes
 from ..files.requests import read_requests
 from ..graphs.network import Network, edge_name
 
@@ -37,8 +38,7 @@ def route_log(
     if costs is None:
         if is_matrix(X):
             raise InputError("costs are missing: give rows x edges beside X, or a log that holds both")
-        graph = network.graph if isinstance(network, Network) else network
-        return read_observations(X, graph if schema is None else None, schema=schema)
+        return read_observations(X, network, schema=schema)
     if not isinstance(network, Network):
         network = Network.from_graph(network)
     requests = read_context(X, schema, network=network)
@@ -46,14 +46,16 @@ def route_log(
     seen, closed = np.isfinite(matrix), np.isinf(matrix)
     parts = _closing(requests, Pairs.of_mask(closed) if closed.any() else None).parts()
     values = matrix.ravel() if seen.all() else matrix[seen]
-    catalogue = edge_catalogue(network) if schema is None else None
-    return Log(**parts, observed=Pairs.of_mask(seen), values=values, catalogue=catalogue)
+    log = Log(**parts, observed=Pairs.of_mask(seen), values=values)
+    return log if schema else without_outcomes(replace(log, catalogue=edge_catalogue(network)))
 
 
 def is_matrix(X: Any) -> bool:
-    """Whether rows come as an array or as nested lists, whose columns have no names."""
-    nested = isinstance(X, list) and len(X) > 0 and isinstance(X[0], list | tuple | np.ndarray)
-    return nested or isinstance(X, np.ndarray) or sparse.issparse(X)
+    """Whether rows come with no names on their columns: an array, nested lists, or a frame of numbered ones."""
+    if isinstance(X, list | tuple):
+        return not X or isinstance(X[0], list | tuple | np.ndarray | Real)
+    unnamed = hasattr(X, "iloc") and not any(isinstance(name, str) for name in getattr(X, "columns", ()))
+    return unnamed or isinstance(X, np.ndarray) or sparse.issparse(X)
 
 
 def weighted(log: Log, sample_weight: Any) -> Log:
@@ -72,10 +74,7 @@ def weighted(log: Log, sample_weight: Any) -> Log:
 
 def route_requests(X: Any, closed: Any, schema: Schema) -> Requests:
     """The `X` and `closed` of a prediction. A frame of closures may leave out the edges that are open."""
-    by_name = isinstance(X, Requests | Mapping | str | PathLike) or (
-        isinstance(X, list) and X and isinstance(X[0], Mapping)
-    )
-    requests = read_requests(X, schema) if by_name else read_context(X, schema)
+    requests = read_context(X, schema) if is_matrix(X) else read_requests(X, schema)
     if len(requests) == 0:
         raise InputError("X has no rows")
     if closed is None or schema.network is None:
@@ -95,7 +94,7 @@ def with_closed(requests: Requests, names: list[str] | None) -> Requests:
     """The requests with some more edges, given by name, closed in every row."""
     if not names or (network := requests.schema.network) is None:
         return requests
-    edges = [EdgeFinder(network.graph).number(split_edge(name)) for name in names]
+    edges = [finder(network).require(name, "--closed") for name in names]
     return replace(requests, banned=np.union1d(edges, edges if requests.banned is None else requests.banned))
 
 

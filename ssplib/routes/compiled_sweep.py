@@ -115,7 +115,8 @@ def _sweep(grid: Layout, cells: Classifiers, cost: Floats, shifts: Floats) -> tu
         else:
             for head in changed[:n_changed]:
                 for place in range(grid.first_in[head], grid.first_in[head + 1]):
-                    if due_in[tail := grid.tails[place]] != stage:
+                    tail = grid.tails[place]
+                    if due_in[tail] != stage:
                         due_in[tail], due[n_due], n_due = stage, tail, n_due + 1
         if n_steps + n_due > len(steps):
             steps = np.concatenate((steps, steps))
@@ -136,7 +137,8 @@ def _sweep(grid: Layout, cells: Classifiers, cost: Floats, shifts: Floats) -> tu
                     familiar = cells.known[column + option - stay]
                     if offer + shifts[column + option - stay] < least_shifted:
                         shifted, least_shifted = option, offer + shifts[column + option - stay]
-            if (choice := shifted if familiar else plain) != stay:
+            choice = shifted if familiar else plain
+            if choice != stay:
                 head = grid.heads[choice]
                 steps[n_steps + n_changed, 0], steps[n_steps + n_changed, 1] = choice, first[head]
                 changed[n_changed], offers[n_changed] = vertex, cost[grid.edges[choice]] + total[head]
@@ -162,7 +164,8 @@ def _routes(
         reached_at[sources[row]] = end
         while step >= 0:
             option, step = steps[step, 0], steps[step, 1]
-            if reached_at[head := grid.heads[option]] < 0:
+            head = grid.heads[option]
+            if reached_at[head] < 0:
                 taken[end], end, reached_at[head] = option, end + 1, end + 1
             while end > reached_at[head]:  # a cycle has closed
                 end -= 1

@@ -1,6 +1,7 @@
 """`ssplib route`, from files to results."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ssplib import PathGrid
+from ssplib import PathGrid, load
 
 FIT = "route fit trips.csv --source 1 --target 3 -o model.ssp"
 OWN_ORACLE = """
@@ -30,6 +31,7 @@ def trips(ssplib):
     rain = np.random.default_rng(0).random(80) < 0.4
     frame = pl.DataFrame({"sky": np.where(rain, "rain", "sun"), "1->2": 5, "2->3": 5, "1->3": 7 + 9 * rain})
     frame.write_csv("trips.csv")
+    frame.with_columns(pl.col("1->2") + 0.5, pl.col("2->3") - 0.5).write_csv("later.csv")
     Path("today.csv").write_text("Sky,closed\nsun,\nrain,\nsun,1->3\nfog,1->3;2->3\n")
     return frame
 
@@ -38,7 +40,8 @@ def test_fit_predict_evaluate(ssplib, trips):
     printed = ssplib(FIT).out
     assert "categories  'sky'" in printed and "'1->2', '2->3', '1->3'" in printed
     assert ssplib("route predict model.ssp today.csv --json").json == {
-        "routes": [[1, 3], [1, 2, 3], [1, 2, 3], None]
+        "routes": [[1, 3], [1, 2, 3], [1, 2, 3], None],
+        **{name: pytest.approx([7, 10, 10, None], rel=0.05) for name in ("eta", "low", "high")},
     }
     assert ssplib("route predict model.ssp today.csv --source 2.0 --json").json["routes"][0] == [2, 3]
     assert ssplib("route predict model.ssp today.csv --closed 1->2 --json").json["routes"][:3] == [
@@ -47,11 +50,11 @@ def test_fit_predict_evaluate(ssplib, trips):
         None,
     ]
     assert "no open route" in ssplib("route predict model.ssp today.csv").out
-    result = ssplib("route evaluate model.ssp trips.csv --json --plot map.png").json
+    result = ssplib("route evaluate model.ssp later.csv --json --plot map.png").json
     assert result["mean_cost"] == result["hindsight_cost"] == pytest.approx(trips["1->3"].clip(0, 10).mean())
     assert result["static_cost"] > result["mean_cost"]
     assert Path("map.png").read_bytes().startswith(b"\x89PNG")
-    assert "The policy saves" in ssplib("route evaluate model.ssp trips.csv").out
+    assert "The policy saves" in ssplib("route evaluate model.ssp later.csv").out
 
 
 def test_several_targets_on_a_given_graph_and_every_output(ssplib):
@@ -62,7 +65,11 @@ def test_several_targets_on_a_given_graph_and_every_output(ssplib):
     assert "--target" in ssplib("route predict model.ssp today.csv", status=2).err
     for name in ("r.csv", "r.json", "r.geojson"):
         ssplib("route predict model.ssp today.csv --target 3 -o", name)
-    assert Path("r.csv").read_text() == "row,route\n0,1 -> 3\n1,1 -> 2 -> 3\n2,1 -> 2 -> 3\n3,\n"
+    table = pl.read_csv("r.csv")
+    assert table.columns == ["row", "route", "eta", "low", "high"]
+    assert table["route"].to_list() == ["1 -> 3", "1 -> 2 -> 3", "1 -> 2 -> 3", None]
+    properties = json.loads(Path("r.geojson").read_text())["features"][0]["properties"]
+    assert properties == table.row(0, named=True) | {"route": [1, 3]}
     assert json.loads(Path("r.json").read_text())["routes"][0] == [1, 3]
     assert json.loads(Path("r.geojson").read_text())["features"][0]["geometry"]["coordinates"] == [
         [1, 50],
@@ -73,7 +80,7 @@ def test_several_targets_on_a_given_graph_and_every_output(ssplib):
 @pytest.mark.parametrize("oracle", ["exact-lp", "Regression", "filter_tree", "all-pairs"])
 def test_oracles_by_name_without_a_forecaster(ssplib, oracle):
     ssplib(FIT, "--oracle", oracle, "--forecaster", "none")
-    result = ssplib("route evaluate model.ssp trips.csv --json").json
+    result = ssplib("route evaluate model.ssp later.csv --json").json
     assert result["mean_cost"] == result["hindsight_cost"]
 
 
@@ -143,3 +150,43 @@ def test_a_long_table_gives_its_coordinates_and_labels_its_routes(ssplib):
     line = json.loads(Path("map.geojson").read_text())["features"][0]
     assert line["properties"]["time"] == "2024-01-01"
     assert line["geometry"]["coordinates"] == [[13.5, 52.5], [14, 53]]
+
+
+def test_any_ends_own_routes_and_a_matrix_from_several_logs(ssplib, trips):
+    trips[:30].write_csv("a.csv"), trips[30:].write_csv("b.csv")
+    assert ssplib("route fit a.csv b.csv -o model.ssp --json").json["rows"] == len(trips)
+    Path("asks.csv").write_text("sky,source,target\nrain,1,3\nrain,2,\nsun,3,1\n")
+    assert "row 1 has no target" in ssplib("route predict model.ssp asks.csv", status=2).err
+    result = ssplib("route predict model.ssp asks.csv --target 3 --plot map.svg --json").json
+    assert result["routes"] == [[1, 2, 3], [2, 3], None]
+    assert result == load("model.ssp").decide("asks.csv", target=3).to_json()
+
+    Path("plans.csv").write_text("trip,sky,route\nA,rain,1 -> 3\nB,sun,1 -> 2\n")
+    result = ssplib("route eta model.ssp plans.csv -o times.csv --json").json
+    assert result["eta"] == pytest.approx([16, 5], rel=0.02) and result["trips"] == ["A", "B"]
+    assert pl.read_csv("times.csv")["eta"].to_list() == result["eta"]
+
+    Path("now.csv").write_text("sky\nsun\n")
+    Path("stops.csv").write_text("node\n3\n1\n")
+    result = ssplib("route matrix model.ssp now.csv --nodes stops.csv -o m.csv --json").json
+    assert result == {"nodes": [3, 1], "costs": [[0, None], [pytest.approx(7, rel=0.02), 0]]}
+    assert Path("m.csv").read_text().startswith("from,3,1\n3,0.0,\n")
+    closed = ssplib("route matrix model.ssp now.csv --nodes stops.csv --closed 1->3").out
+    assert closed.split() == ["from", "3", "1", "3", "0", "-", "1", "10", "0"]
+
+
+def test_jobs_change_nothing(ssplib):
+    answers = []
+    for jobs in (1, 2):
+        ssplib(FIT, "--target", 2, "--jobs", jobs)
+        answers.append(ssplib("route predict model.ssp today.csv --target 3 --json").json)
+    assert answers[0] == answers[1]
+
+
+def test_predicting_loads_nothing_that_only_fitting_needs(ssplib):
+    ssplib(FIT)
+    words = [sys.executable, "-X", "importtime", "-m", "ssplib", "route", "predict", "model.ssp", "today.csv"]
+    lines = subprocess.run(words, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "numpy" in imported
+    assert not imported & {"sklearn", "scipy.stats", "lightgbm", "joblib", "matplotlib", "pandas"}

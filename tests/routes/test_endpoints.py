@@ -51,7 +51,9 @@ def test_rows_that_share_a_context_are_forecast_once_and_keep_their_order(router
     sources[::4], Rain.asked = 0, 0
     routes = router.routes(X, pd.DataFrame({"0->1": shut}), sources, targets)
     assert Rain.asked == len(X.assign(shut=shut).drop_duplicates())
-    best = {key: distances(router, key[0], [(0, 1)] * key[1]) for key in set(zip(X.rain, shut, strict=True))}
+    best = {
+        key: distances(router, key[0], [(0, 1)] * int(key[1])) for key in set(zip(X.rain, shut, strict=True))
+    }
     expected = [
         best[rain, is_shut][s, t] for rain, is_shut, s, t in zip(X.rain, shut, sources, targets, strict=True)
     ]

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
-from joblib import Parallel, delayed
+from joblib import Parallel, showered
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -121,8 +121,8 @@ def test_frames_go_by_column_name(frame):
     router = PathGrid(DIAMOND, "s", "t").fit(frame(context), costs)
     assert router.predict(frame({"extra": WET, **dict(reversed(context.items()))})) == EXPECTED
     assert router.predict(frame({"sky": ["hail"], "noise": [np.nan]}))[0] in (VIA_A, VIA_B)
-    with pytest.raises(InputError, match=r"lacks the columns 'sky'.*'Sky'"):
-        router.predict(frame({"Sky": ["sun"], "noise": [1.0]}))
+    with pytest.raises(InputError, match=r"lacks the columns 'sky'.*'cloud'"):
+        router.predict(frame({"cloud": ["sun"], "noise": [1.0]}))
 
 
 @pytest.mark.parametrize("spell", [lambda times: times, lambda times: times.astype(str)])
@@ -181,7 +181,7 @@ def test_scikit_learn_rules():
         PathGrid(DIAMOND, "s", "t").predict(context)
     router = clone(PathGrid(DIAMOND, "s", "t", Regression())).fit(context, costs)
     assert (
-        Parallel(2)(delayed(pickle.loads(pickle.dumps(router)).predict)(context) for _ in "12")
+        Parallel(2)(showered(pickle.loads(pickle.dumps(router)).predict)(context) for _ in "12")
         == [EXPECTED] * 2
     )
     pipeline = make_pipeline(StandardScaler(with_mean=False), PathGrid(DIAMOND, "s", "t"))
@@ -208,8 +208,12 @@ def test_tiny_tables(n_rows, width):
         (X[:1], pd.DataFrame([[1, 1, 1, 1]], columns=[*NAMES[:3], "b->T"]), "'b->T', which is not an edge"),
         (X[:1], pd.DataFrame([[1, 1, 1]], columns=NAMES[:3]), "lacks the columns 'b->t'"),
         (X[:, 0], np.ones((40, 4)), "rows x features"),
-        ([[1], [np.inf]], np.ones((2, 4)), "infinite in row 1"),
-        (pd.DataFrame({"heat": [*map(str, range(39)), "warm"]}), np.ones((40, 4)), "row 39 has 'warm'"),
+        ([[1], [np.inf]], np.ones((2, 4)), "row 1, column 0: inf"),
+        (
+            pd.DataFrame({"heat": [*map(str, range(39)), "warm"]}),
+            np.ones((40, 4)),
+            "row 39, column 'heat': 'warm'",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(context, costs, message):
@@ -223,9 +227,9 @@ def test_costs_written_as_text_are_numbers():
 
 @pytest.mark.parametrize("forecaster", ["auto", None])
 def test_costs_left_in_the_context_do_not_leak(forecaster):
-    table = pd.DataFrame(weather_costs(), columns=NAMES).assign(delay=pd.to_timedelta(WET * 1, "min"))
+    table = pd.DataFrame(weather_costs(), columns=NAMES).assign(shower=pd.to_timedelta(WET * 1, "min"))
     router = PathGrid(DIAMOND, "s", "t", forecaster=forecaster).fit(table, table)
-    assert router.predict(table[["delay"]]) == EXPECTED
+    assert router.predict(table[["shower"]]) == EXPECTED
 
 
 @pytest.mark.parametrize(
