@@ -48,4 +48,6 @@ def _excess_weight(log: Log, propensities: Floats) -> float | None:
     """
     others = (log.counts[log.items] - 1) / max(len(log.observed) - log.observed.sizes.max(), 1)
     weights = log.observed.sums(others / propensities)
-    return float(weights.mean()) if -upper_bound(-weights, 0, FALSE_ALARM) > TOLERATED else None
+    # A few propensities that were rounded to almost nothing do not make the column another quantity.
+    is_clear = -upper_bound(-np.minimum(weights, 10), 0, FALSE_ALARM) > TOLERATED
+    return float(weights.mean()) if is_clear else None

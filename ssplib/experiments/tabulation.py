@@ -32,11 +32,11 @@ class Split(NamedTuple):
         return self.first > 0
 
 
-Results = Mapping[tuple[str, int, Split], Any]  # by candidate, repeat and split
+Runs = Mapping[tuple[str, int, Split], Any]  # by candidate, repeat and split
 
 
 def tabulate(
-    judges: Sequence[Job], candidates: Mapping[str, Candidate], plan: Sequence[Split], results: Results
+    judges: Sequence[Job], candidates: Mapping[str, Candidate], plan: Sequence[Split], results: Runs
 ) -> Results:
     """Judge every trial. There is one judge for each repeat."""
     job, splits = judges[0], [split for split in plan if not split.for_curve]

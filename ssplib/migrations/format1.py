@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..routes.model import RouteModel
 from ..sets.model import SetModel
 from ..storage import saved
 from .fingerprint1 import Fingerprint, Sketch
+from .forecast1 import FORECAST_TYPES, with_edge_features
 
 State = dict[str, Any]
 
@@ -47,10 +49,9 @@ def rebuild(name: str, state: State) -> Any:
         return saved.rebuild(
             TAGS[name], {KEYS.get(key, key.rstrip("_")): value for key, value in state.items()}
         )
-    from . import forecast1
-
-    builders = {
-        **forecast1.CLASSES,
+    if name in FORECAST_TYPES:
+        return FORECAST_TYPES[name](**state)
+    builders: dict[str, Callable[[State], Any]] = {
         **dict.fromkeys(("ContextEncoder", "LocalColumns"), dict),
         "Category": lambda state: OneHot(Names(state["levels"])),
         "Network": lambda state: Network(**state, graph=None),
@@ -131,16 +132,17 @@ def _shared(state: State, n_items: int, **items: Any) -> State:
             for name, kind in old["kinds"].items()
         }
     )
-    usual, centre, spread = Columns.empty(n_items), None, None
+    usual, forecast = Columns.empty(n_items), state["forecast_"]
     if local := old["local"]:
         features = {
             slot: names[column].partition("@")[0]
             for column, slot in zip(local["columns"], local["slots"], strict=True)
         }
-        centre, spread = np.zeros((n_items, len(features))), np.ones((n_items, len(features)))
+        centre, spread = np.full((n_items, len(features)), np.nan), np.ones((n_items, len(features)))
         cells, scale = (local["owners"], local["slots"]), local["standardiser"]
         centre[cells], spread[cells] = scale.centre, scale.spread
         usual = Columns(centre, tuple(features[slot] for slot in sorted(features)))
+        forecast = with_edge_features(forecast, usual.number_names, centre, spread)
         kinds |= {names[column]: "edge feature" for column in local["columns"]}
     schema = Schema(
         columns=parts | kinds,
@@ -153,9 +155,6 @@ def _shared(state: State, n_items: int, **items: Any) -> State:
         **items,
     )
     encoding = Encoding(encoder, usual, usual.number_names, Encoder.learn(usual))
-    from . import forecast1
-
-    forecast = state["forecast_"] and forecast1.finished(state["forecast_"], centre, spread)
     return {"schema": schema, "encoding": encoding, "forecast": forecast}
 
 
