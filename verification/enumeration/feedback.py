@@ -21,6 +21,7 @@ from oracles.feedback import (
     uniform_weights,
 )
 from oracles.problem import Feedback
+from ssplib.evaluation.feedback import Feedback as LogFeedback
 from ssplib.sets import propensities
 from ssplib.sets.inputs import make_log
 from ssplib.sets.set_select import forbid, induced_problem
@@ -95,7 +96,8 @@ def check_propensities(ledger: Ledger, n_actions: int, values: Sequence[int]) ->
         log = make_log(
             np.zeros((len(shown), 1)), rewards[shown], shown, singles[0][shown], n_actions=n_actions
         )
-        expected = np.array(list(logger.values()), float) @ log.feedback(slice(None)).estimate(0.25)
+        seen = LogFeedback.of(log.prepared()).partial(slice(None))
+        expected = np.array(list(logger.values()), float) @ seen.estimate(0.25)
         errors.append((expected + rewards)[gamma.diagonal() > 0])
         _record(ledger, "propensities", logger, abs(np.concatenate(errors)).max() < ROUNDING)
 
