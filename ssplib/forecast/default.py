@@ -16,5 +16,6 @@ def default_members() -> list[Any]:
         members.CategoryEffects(),
         members.PooledLinear(),
         members.Factors(),
+        members.ColdStart(),
         members.History(),
     ]

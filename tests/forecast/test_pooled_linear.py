@@ -7,6 +7,7 @@ from ssplib.data import Log, Requests
 from ssplib.data.columns import Columns, Labels
 from ssplib.data.pairs import Pairs
 from ssplib.data.schema import Schema
+from ssplib.forecast.fitting import fit_forecast
 from ssplib.forecast.members.pooled_linear import PooledLinear
 from ssplib.forecast.protocol import forecast_rows
 from ssplib.names import Names
@@ -86,3 +87,14 @@ def test_exposures_weights_and_totals():
 def test_constant_values(value):
     shown = np.arange(20).reshape(10, 2) % 3
     assert first_row(slates(shown, np.full(20, value), 4)) == pytest.approx(value, abs=0.03)
+
+
+@pytest.mark.parametrize("is_learnable", [True, False])
+def test_the_default_finds_curves_for_unseen_items_but_learns_none_by_heart(is_learnable):
+    rng = np.random.default_rng(0)
+    features, shown = rng.normal(size=(600, 4)), rng.integers(400, size=(2000, 3))
+    worth = 2 * np.abs(features[:, 0]) if is_learnable else rng.normal(size=600)
+    log = slates(shown, worth[shown] + rng.normal(size=shown.shape), 600, catalogue=Columns.of(features))
+    log = log.prepared()
+    unseen = forecast_rows(fit_forecast("auto", log).whole, log[:1])[0, 400:]
+    assert np.std(unseen - is_learnable * worth[400:]) < (0.45 if is_learnable else 0.2)

@@ -1,6 +1,7 @@
 """The forecasting methods, one a file. Importing them registers the types that a model file may hold."""
 
 from .category_effects import CategoryEffects
+from .cold_start import ColdStart
 from .factors import Factors
 from .history import History
 from .kernel_ridge import KernelRidge
@@ -15,6 +16,7 @@ from .stepwise import Stepwise
 __all__ = [
     "CategoryEffects",
     "EachItem",
+    "ColdStart",
     "Factors",
     "History",
     "KernelRidge",

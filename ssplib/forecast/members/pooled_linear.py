@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -78,7 +77,6 @@ class PooledLinear:
     """Scores a pair from its own features, so a new item or a new price needs no refit."""
 
     penalties: tuple[float, ...] | None = None
-    cold_start: ClassVar = True
 
     def suits(self, log: Log) -> bool:
         has_attributes = log.encoding is not None and log.encoding.usual.names
