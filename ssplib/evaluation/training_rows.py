@@ -1,8 +1,8 @@
 """Recognise a model's training rows in another log, without keeping them.
 
-A visitor may come back, so a known context proves nothing. A known context that is followed, time after
-time, by exactly the same outcome does. Rows whose contexts repeat are known by the rows before them, or by
-their outcomes.
+A visitor may come back, so a known context proves nothing. A known context, or a known run of rows, that is
+followed time after time by exactly the same outcome does. So does a log without one new row, where training
+met new ones often.
 """
 
 from __future__ import annotations
@@ -23,40 +23,48 @@ MOST_KEYS, RUN_LENGTH = 30_000, 16
 EVIDENCE_BITS, HARMLESS_SHARE = 30, 0.01
 
 
-@saved("training rows", "digest keys checks")
+@saved("training rows", "digest rows novelty keys checks")
 @dataclass(frozen=True)
 class TrainingRows:
-    """A hash of the whole log and, for each way to know a row, its least hashes and a byte to check each."""
+    """Hashes of a log. Of a large one, only the least are kept.
+
+    Attributes:
+        digest: of the whole log, in any order.
+        rows, novelty: the distinct rows, and the chance that a fresh row is none of them (Good and Turing).
+        keys, checks: the contexts, and then the runs, that occurred once, with a byte of each one's outcome.
+    """
 
     digest: str
+    rows: Array
+    novelty: float
     keys: list[Array]
     checks: list[Array]
 
     @classmethod
     def of(cls, log: Log) -> TrainingRows:
-        digest, views, _ = _hashes(log)
-        keys, checks = [], []
-        for key, check in views:
-            least = np.flatnonzero(key >> np.uint64(32) <= 2**32 * MOST_KEYS / len(key))
+        rows, views, outcomes, _ = _hashes(log)
+        keys, checks, most = [], [], 2**32 * MOST_KEYS / len(log)
+        for key in views:
+            least = np.flatnonzero(key >> 32 <= most)
             distinct, first, counts = np.unique(key[least], return_index=True, return_counts=True)
             keys.append(distinct[counts == 1])
-            checks.append(check[least[first[counts == 1]]].astype(np.uint8))
-        return cls(digest, keys, checks)
+            checks.append(outcomes[least[first[counts == 1]]].astype(np.uint8))
+        distinct, counts = np.unique(rows[rows >> 32 <= most], return_counts=True)
+        return cls(str(rows.sum()), distinct, float((counts == 1).sum() / max(counts.sum(), 1)), keys, checks)
 
     def found_in(self, log: Log) -> bool:
         """Whether an encoded log, in time order, holds enough training rows to flatter an evaluation."""
-        digest, views, values = _hashes(log)
-        for (key, check), keys, checks in zip(views, self.keys, self.checks, strict=True):
+        rows, views, outcomes, values = _hashes(log)
+        for key, keys, checks in zip(views, self.keys, self.checks, strict=False):
             known = np.flatnonzero(np.isin(key, keys))
-            if len(known) <= HARMLESS_SHARE * np.count_nonzero(key <= keys.max(initial=0)):
-                continue
-            same = checks[np.searchsorted(keys, key[known])] == check[known].astype(np.uint8)
-            would_differ = (1 - _frequencies(values)[known]).sum()
-            if (~same).sum() <= would_differ / 20 and -np.log2(
-                _frequencies(check)[known]
-            ).sum() > EVIDENCE_BITS:
-                return True
-        return digest == self.digest
+            if len(known) > HARMLESS_SHARE * np.count_nonzero(key <= keys.max(initial=0)):
+                differ = checks[np.searchsorted(keys, key[known])] != outcomes[known].astype(np.uint8)
+                would_differ, bits = 1 - _frequencies(values)[known], -np.log2(_frequencies(outcomes)[known])
+                if differ.sum() <= would_differ.sum() / 20 and bits.sum() > EVIDENCE_BITS:
+                    return True
+        sample = rows[rows <= self.rows.max(initial=0)]
+        nothing_new = len(sample) * self.novelty > EVIDENCE_BITS and np.isin(sample, self.rows).all()
+        return bool(nothing_new) or str(rows.sum()) == self.digest
 
 
 def refuse_training_rows(training_rows: TrainingRows, log: Log) -> None:
@@ -88,7 +96,8 @@ def context_hashes(log: Log) -> Array:
     return mix(number_hashes(projections).sum(axis=1))
 
 
-def _hashes(log: Log) -> tuple[str, list[tuple[Array, Array]], Array]:
+def _hashes(log: Log) -> tuple[Array, list[Array], Array, Array]:
+    """By row: the whole of it, its context and the run before it, its outcome, and its values alone."""
     contexts = context_hashes(log)
     if log.times is not None and log.context.dates:
         contexts = mix(contexts + log.times.astype(np.int64).view(np.uint64))
@@ -100,9 +109,13 @@ def _hashes(log: Log) -> tuple[str, list[tuple[Array, Array]], Array]:
     values = number_hashes(log.observed.sums(shares))
     outcomes = mix(number_hashes(log.observed.sums(codes[log.items] * (shares + np.pi))))
     rows = mix(contexts + outcomes)
-    steps = np.cumsum(mix(np.roll(rows, 1) + 3 * np.roll(rows, 2)))
-    runs = mix(steps - np.roll(steps, RUN_LENGTH))
-    return str(rows.sum()), [(contexts, outcomes), (outcomes, contexts), (runs, outcomes)], values
+    steps, changes = (
+        np.cumsum(mix(np.roll(rows, 1) + 3 * np.roll(rows, 2))),
+        np.cumsum(rows != np.roll(rows, 1)),
+    )
+    # Any two sorted logs share their monotonous runs.
+    varied = changes - np.roll(changes, RUN_LENGTH) > 3 * RUN_LENGTH // 4
+    return rows, [contexts, mix(steps - np.roll(steps, RUN_LENGTH)) * varied], outcomes, values
 
 
 def _frequencies(hashes: Array) -> Floats:

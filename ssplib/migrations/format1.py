@@ -71,7 +71,7 @@ def _route_model(state: State) -> tuple[RouteModel, State]:
     object.__setattr__(network, "graph", state["graph"])  # in place, since the grids share it
     model = RouteModel(
         **_shared(state, len(network.edges), network=network),
-        training_rows=TrainingRows("", [np.empty(0, np.uint64)] * 3, [np.empty(0, np.uint8)] * 3),
+        training_rows=TrainingRows("", np.empty(0, np.uint64), 0, [], []),
         edge_costs=state["edge_costs_"],
         source=state["source_"],
         policies=state["policies_"],

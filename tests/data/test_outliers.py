@@ -34,7 +34,7 @@ def test_it_is_named_by_its_line_and_seen_beside_a_far_longer_road(tmp_path):
     costs[3, 2] = 9999
     table(costs).write_csv(tmp_path / "costs.csv")
     with pytest.warns(Note, match=r"costs.csv, line 5: 9,999"):
-        assert without_wild_values(read_observations(tmp_path / "costs.csv")).costs[:, 1].max() < 10
+        assert without_wild_values(read_observations(tmp_path / "costs.csv")).costs[:, 0].max() < 10
 
 
 def test_incidents_that_recur_count_at_their_mean():

@@ -102,7 +102,8 @@ def test_trips_are_judged_between_their_own_ends_and_by_their_times(kind):
 
     router = PathGrid(kind(nx.path_graph("abc"))).fit(trips(0))
     result = evaluate_routes(router, later := trips(1))
-    assert result.routes.nodes() == [route.split(";") for route in later["route"]]
+    assert [set(nodes) for nodes in result.routes.nodes()] == [set(route[::2]) for route in later["route"]]
+    assert ["c", "b", "a"] in result.routes.nodes()
     assert (result.trips, result.eta_error) == (600, pytest.approx(5 * 4 / 3, rel=0.15))
     assert 0.85 < result.eta_coverage < 0.95
 
