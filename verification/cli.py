@@ -152,6 +152,7 @@ def _read_policy_and_instance(policy: Path, instance: Path, trust: list[str] | N
     from ssplib.cli.models import load_model
     from ssplib.exact.instance_files import read_instance
     from ssplib.exact.set_instance import SetInstance
+    from ssplib.loading import load
     from ssplib.storage.json_text import parse_json
 
     problem = read_instance(instance)
@@ -159,11 +160,12 @@ def _read_policy_and_instance(policy: Path, instance: Path, trust: list[str] | N
         return parse_json(policy.read_bytes(), policy), problem
     command = "select" if isinstance(problem, SetInstance) else "route"
     try:
-        return load_model(policy, command, trust)[0], problem
+        load_model(policy, command, trust)  # refuses a file in the command's words
     except ModelFileError:
         raise
     except InputError:
         raise InputError(f"{policy} is not a model for the {type(problem).__name__} in {instance}") from None
+    return load(policy, [name.replace(":", ".") for name in trust or ()]), problem
 
 
 def _log_progress(task: str, done: int, total: int) -> None:

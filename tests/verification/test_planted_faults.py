@@ -77,8 +77,8 @@ FAULTS = {
     ),
     "acyclic cells come a level late": (
         grid.Grid.cells,
-        "self._levels[stage] if",
-        "self._levels[stage - 1] if",
+        "self.levels[stage] if",
+        "self.levels[stage - 1] if",
         "route-found",
     ),
     "the search ignores signs": (
