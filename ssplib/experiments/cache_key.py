@@ -53,14 +53,14 @@ class _Describer(pickle.Pickler):
 
 
 def _sources(code: Any) -> str:
-    """For the user's own code, a digest of the Python files in and beside its package."""
-    package = code.__module__.partition(".")[0]
-    if package in sys.stdlib_module_names:
+    """For the user's own code, a digest of the Python files in its package, or beside its module."""
+    if code.__module__.partition(".")[0] in sys.stdlib_module_names:
         return ""
-    path = Path(inspect.getfile(sys.modules.get(package, code))).resolve()
+    path = Path(inspect.getfile(code)).resolve()
     if any(map(path.is_relative_to, [*OWN_FOLDERS, *site.getsitepackages(), site.getusersitepackages()])):
         return ""
-    files = path.parent.rglob("*.py") if path.stem == "__init__" else path.parent.glob("*.py")
+    packages = [folder for folder in path.parents if (folder / "__init__.py").exists()]
+    files = packages[-1].rglob("*.py") if packages else path.parent.glob("*.py")
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted({path, *files}))).hexdigest()
 
 

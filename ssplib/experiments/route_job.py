@@ -15,10 +15,11 @@ from ..errors import InputError
 from ..evaluation.route_pricer import RoutePricer, hindsight_routes, with_trip_ends
 from ..graphs.network import Network
 from ..graphs.routes import Routes
-from ..graphs.shortest import shortest_routes
 from ..oracle_names import ORACLES
+from ..routes.endpoints import vertices
 from ..routes.estimator import PathGrid
 from ..routes.evaluation import travel_time_figures
+from ..routes.model import require_route
 from ..routes.regret import route_regret
 from .baselines import PredictThenRoute, RidgeThenRoute, StaticRoute
 from .searn import Searn
@@ -49,9 +50,8 @@ class RouteJob:
             return cls(log[order][np.flatnonzero(log.trips[order])], (None, None))
         if source is None or target is None:
             raise InputError("give a source and a target for a table of edge costs, or else a size for a log")
-        start, end = network.vertex(source, "source"), network.vertex(target, "target")
-        if not shortest_routes(network, np.ones((1, log.n_items)), start, end).found[0]:
-            raise network.no_route(start, end)
+        start, end = int(vertices(network, source, "source")[0]), int(vertices(network, target, "target")[0])
+        require_route(network, start, end)
         log = replace(log, sources=np.full(len(log), start), targets=np.full(len(log), end))
         return cls(
             log[order], (network.nodes[start], network.nodes[end]), None if means is None else means[order]

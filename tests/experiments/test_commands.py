@@ -1,5 +1,10 @@
+import contextlib
 import json
+import os
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -66,12 +71,39 @@ def test_compare_congestion_on_a_graph_file(command, tmp_path):
     [
         ("", "give a file"),
         ("x.csv", "a source and a target"),
-        ("x.csv --size 2 --source a --target b", "or else a size"),
+        ("y.csv --size 2 --source a --target b", "or else a size"),
         ("x.csv --size 2 --rows 5", "--rows goes with --generate"),
         ("--generate town", "takes one of"),
         ("--generate grid --size 2", "--size goes with a log"),
         ("--generate grid -o report.pdf", "must end in"),
     ],
 )
-def test_wrong_options_are_named(command, arguments, message):
+def test_wrong_options_are_named(command, arguments, message, tmp_path):
+    (tmp_path / "x.csv").write_text("a->b\n1\n")
+    (tmp_path / "y.csv").write_text("action,reward\na,1\n")
     assert message in command("compare", *arguments.split(), status=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_comparison_that_is_told_to_end_leaves_no_workers_or_data(tmp_path):
+    line = [sys.executable, "-m", "ssplib", "compare", "--generate", "grid", "--repeats", "50", "--jobs", "2"]
+    with subprocess.Popen(
+        line, env=os.environ | {"TMPDIR": str(tmp_path)}, start_new_session=True
+    ) as process:
+
+        def others():
+            found = 0
+            for path in Path("/proc").glob("[0-9]*/stat"):
+                with contextlib.suppress(OSError):
+                    state, _, _, session = path.read_text().rpartition(")")[2].split()[:4]
+                    found += session == str(process.pid) and state != "Z"
+            return found
+
+        while others() < 4 and process.poll() is None:
+            time.sleep(0.2)
+        assert list(tmp_path.glob("ssplib-*"))
+        process.terminate()
+        assert process.wait(60) == 143
+    for _ in range(100):
+        time.sleep(0.1 * bool(others()))
+    assert not others() and not list(tmp_path.glob("ssplib-*"))

@@ -57,7 +57,8 @@ def test_route_figures_match_a_fit_by_hand():
 def test_every_built_in_oracle_is_within_its_bound(problem):
     result = quick(problem, None)
     learned = result.table.filter(role="oracle", status="ok")
-    assert len(learned) == 10
+    assert len(learned) == (8 if problem is GRID else 10)
+    assert ("Left out: filter-offset-tree" in result.setting) == (problem is GRID)
     assert ((learned["regret"] > 0) & (learned["regret"] <= learned["bound"] + 1e-12)).all()
     assert result.curves.filter(candidate="guided")["train_rows"].to_list() == [
         len(problem) // share for share in (16, 4, 2)
@@ -118,8 +119,8 @@ def test_closed_and_untimed_edges():
     assert row["gain"] == pytest.approx(8 * 48 / 99)
     costs[100:, 1] = np.nan
     result = quick(RouteProblem(graph, "s", "t", X, costs))
-    assert result.row("ridge, then solve")["gain_low"] == -np.inf
-    assert result.verdict.startswith("These rows do not show")
+    assert result.row("ridge, then solve")["gain"] is None
+    assert result.verdict.startswith("These rows cannot judge")
 
 
 @pytest.mark.parametrize("job", ["routes", "sets"])
@@ -174,7 +175,7 @@ def test_bad_input_is_named(problem, settings, message):
 def test_a_frame_is_read_as_a_file_is():
     columns = {f"{u}->{v}": costs for (u, v), costs in zip(GRID.graph.edges, GRID.costs.T, strict=True)}
     result = quick(pd.DataFrame(columns), source=0, target=8)
-    assert result.row("hindsight")["mean"] == quick(GRID).row("hindsight")["mean"]
+    assert result.row("hindsight")["mean"] == quick(replace(GRID, means=None)).row("hindsight")["mean"]
     assert (result.table["status"] == "ok").all()
 
 
@@ -187,3 +188,40 @@ def test_baselines_are_estimators():
     rewards = np.column_stack([3 * X, np.ones(40)])
     assert clone(PopularSet(1)).fit(X, rewards).predict(X[:2]).tolist() == [[0], [0]]
     assert clone(PredictThenPick(1)).fit(X, rewards).predict(X[:2]).tolist() == [[1], [0]]
+
+
+def test_rows_with_a_time_are_compared_in_time_order():
+    columns = {f"{u}->{v}": costs for (u, v), costs in zip(GRID.graph.edges, GRID.costs.T, strict=True)}
+    table = pd.DataFrame(columns).assign(
+        x=GRID.X[:, 0], time=pd.date_range("2025-01-01", periods=240, freq="h")
+    )
+    first, second = (
+        quick(rows, source=0, target=8) for rows in (table, table.sample(frac=1, random_state=0))
+    )
+    assert first.table["gain"].to_list() == second.table["gain"].to_list()
+
+
+def test_trips_are_compared_by_their_travel_times(tmp_path):
+    rng = np.random.default_rng(0)
+    rain, routes = rng.random(400), rng.choice(["a;b", "a;b;c", "b;c"], 400)
+    seconds = np.strings.count(routes, ";") * (60 + 60 * rain) * rng.uniform(0.9, 1.1, 400)
+    result = ssplib.compare(pd.DataFrame({"route": routes, "rain": rain, "seconds": seconds}), splits=1)
+    assert result.row("forecaster, then solve")["eta_error"] < 0.5 * result.row("static route")["eta_error"]
+    assert "travel times of" in result.verdict and not len(result.table.filter(role="oracle"))
+    result.save(tmp_path / "report.html")
+    assert "time error" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_report_draws_the_attention_of_a_log_with_positions(tmp_path):
+    log = ssplib.make_log(**SHOP.log | {"rewards": SHOP.rewards * [1, 0.5]}, positions=[1, 2])
+    quick(log, size=2).save(tmp_path / "report.html")
+    assert "Attention by slot" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_oracles_that_would_take_minutes_are_left_out_by_default():
+    result = quick(generators.recommendations(100, 300, 2))
+    assert "filter-offset-tree, all-pairs (too slow for 300 actions)" in result.setting
+    assert result.table.filter(role="oracle")["candidate"].sort().to_list() == [
+        "guided",
+        "guided, no forecaster",
+    ]
