@@ -61,10 +61,11 @@ def calibrate(
     else:
         errors = (totals - total) / np.where(size > 0, size, np.inf)
     weights, quantiles = fit_scale(terms, errors, whole)
-    enough = len(np.unique(rows[in_trips])) >= MIN_TRIPS
+    n_rows = len(np.unique(rows[in_trips]))
+    enough, centre = n_rows >= MIN_TRIPS, float(np.median(quantiles)) * n_rows / (n_rows + MIN_TRIPS)
     familiar = float(np.sqrt(np.quantile(terms[whole, 2], 0.99))) if enough else 0.0
     doubt[-1, edge_costs.unobserved] = 1 if familiar > 0.05 else BLIND_DOUBT
-    return Ranges(noise[-1], doubt[-1], weights, quantiles, familiar, logarithmic)
+    return Ranges(noise[-1], doubt[-1], weights, quantiles, centre, familiar, logarithmic)
 
 
 def _without_each(by_fold: Floats) -> Floats:

@@ -79,7 +79,7 @@ class RouteDecisions(Decisions):
         """What tells the rows apart: a trip's id, a long table's time, or else the row's number."""
         if (ids := self.requests.ids) is None:
             return "row", list(range(len(self)))
-        return "trip" if self.requests.schema.named("trip") else "time", np.asarray(ids).tolist()
+        return "time" if ids.dtype.kind == "U" else "trip", ids.tolist()
 
 
 def write_routes(path: FilePath, routes: Routes | None, table: dict[str, list[Any]]) -> None:

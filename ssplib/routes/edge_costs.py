@@ -24,20 +24,21 @@ FLOOR_SHARE = 0.25
 STATIC_ROWS = 12
 
 
-@saved("edge costs", "means floors unobserved undriven")
+@saved("edge costs", "means floors unobserved undriven markups")
 @dataclass(frozen=True)
 class EdgeCosts:
     """Each edge's mean cost and the least that may be forecast for it.
 
     Attributes:
         unobserved: the edges with no reading and no attribute to go by. They are a last resort.
-        undriven: the edges with no reading, which are forecast from their attributes.
+        undriven, markups: the edges that are forecast from their attributes alone, and a factor for each.
     """
 
     means: Floats
     floors: Floats
     unobserved: Ints
     undriven: Ints = field(default_factory=lambda: np.empty(0, int))
+    markups: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of(cls, log: Log) -> EdgeCosts:
@@ -71,8 +72,10 @@ class EdgeCosts:
         means[edges] = guesses.reshape(len(sample), len(edges)).mean(axis=0)
         never = self.unobserved
         known = _described(log, never) & (means[never] > 0)
-        floors[never[known]] = FLOOR_SHARE * means[never[known]]
-        costs = EdgeCosts(means, floors, never[~known], never[known])
+        undriven = never[known]
+        sensible = _held_to_attributes(log, means, undriven)
+        floors[undriven] = FLOOR_SHARE * sensible
+        costs = EdgeCosts(means, floors, never[~known], undriven, CAUTION * sensible / means[undriven])
         return replace(costs, means=costs.plausible(means))
 
     @cached_property
@@ -82,7 +85,7 @@ class EdgeCosts:
 
     def plausible(self, forecast: Floats, edges: Ints | slice = slice(None)) -> Floats:
         """A forecast of some edges, in its last axis, kept from making bargains of its errors."""
-        marked_up = forecast * self._markups[edges] if len(self.undriven) else forecast
+        marked_up = forecast * self._factors[edges] if len(self.undriven) else forecast
         return np.maximum(marked_up, self.floors[edges])
 
     def penalties(self, costs: Floats) -> Floats:
@@ -98,9 +101,9 @@ class EdgeCosts:
         return dearer
 
     @cached_property
-    def _markups(self) -> Floats:
+    def _factors(self) -> Floats:
         markups = np.ones(len(self.means))
-        markups[self.undriven] = CAUTION
+        markups[self.undriven] = self.markups
         return markups
 
 
@@ -114,3 +117,22 @@ def _described(log: Log, edges: Ints) -> Mask:
     for labels in usual.labels.values():
         described |= (labels.codes[edges] >= 0) & np.isin(labels.codes[edges], labels.codes[driven])
     return described
+
+
+def _held_to_attributes(log: Log, means: Floats, edges: Ints) -> Floats:
+    """Some edges' means, kept within two residuals of a power law in the driven edges' attributes.
+
+    A forecaster need not read attributes. One that does not would price a motorway as an average street.
+    """
+    if log.encoding is None or not len(edges):
+        return means[edges]
+    numbers, driven = dense(log.encoding.usual.numbers), (log.counts > 0) & (means > 0)
+    usable = (numbers[driven] > 0).mean(axis=0) > 0.5 if driven.any() else np.zeros(numbers.shape[1], bool)
+    logs = np.log(np.where(numbers[:, usable] > 0, numbers[:, usable], np.nan))
+    design = np.c_[np.ones(len(means)), np.nan_to_num(logs - np.nanmean(logs[driven], axis=0))]
+    if (freedom := driven.sum() - design.shape[1]) < 1 or not usable.any():
+        return means[edges]
+    fitted = design @ np.linalg.lstsq(design[driven], np.log(means[driven]), rcond=1e-6)[0]
+    slack = 2 * np.linalg.norm(np.log(means[driven]) - fitted[driven]) / np.sqrt(freedom)
+    low, high = np.exp(np.clip(fitted[edges] + np.array([[-slack], [slack]]), -200, 200))
+    return np.where(np.isnan(logs[edges]).any(axis=1), means[edges], np.clip(means[edges], low, high))

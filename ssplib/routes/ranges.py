@@ -23,7 +23,7 @@ GUESS_ERROR = 0.4
 FIT_ROUNDS = 100
 
 
-@saved("ranges", "noise doubt weights quantiles familiar_doubt logarithmic")
+@saved("ranges", "noise doubt weights quantiles centre familiar_doubt logarithmic")
 @dataclass(frozen=True)
 class Ranges:
     """The distribution of a trip's cost around its forecast.
@@ -33,6 +33,7 @@ class Ranges:
         doubt: by edge, 1 / (1 + its readings), and more where the forecast has nothing to go by.
         weights: what each of `trip_terms` adds to the square of a trip's scale.
         quantiles: of the held-out trips' errors, over their scales, at `LEVELS`.
+        centre: their median, shrunk towards zero if the trips were few.
         familiar_doubt: the most doubt that held-out trips had.
         logarithmic: whether an error is log(cost / forecast), as it is where costs are positive.
     """
@@ -41,6 +42,7 @@ class Ranges:
     doubt: Floats
     weights: Floats
     quantiles: Floats
+    centre: float
     familiar_doubt: float
     logarithmic: bool
 
@@ -49,7 +51,8 @@ class Ranges:
         tail = (1 - checked_confidence(confidence)) / 2
         total, size, terms = trip_terms(trips, forecasts, self.noise[trips.items], self.doubt[trips.items])
         scale = np.sqrt(terms @ self.weights)
-        median, low, high = np.interp([0.5, tail, 1 - tail], LEVELS, self.quantiles)[:, None] * scale
+        ends = np.interp([tail, 1 - tail], LEVELS, self.quantiles)
+        median, low, high = np.outer([self.centre, min(ends[0], self.centre), max(ends[1], self.centre)], scale)
         unfamiliar = np.maximum(np.sqrt(terms[:, 2]) - self.familiar_doubt, 0)
         wider = NormalDist().inv_cdf(1 - tail) * GUESS_ERROR * unfamiliar
         errors = np.array(

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
-from joblib import Parallel, showered
+from joblib import Parallel, delayed
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -181,7 +181,7 @@ def test_scikit_learn_rules():
         PathGrid(DIAMOND, "s", "t").predict(context)
     router = clone(PathGrid(DIAMOND, "s", "t", Regression())).fit(context, costs)
     assert (
-        Parallel(2)(showered(pickle.loads(pickle.dumps(router)).predict)(context) for _ in "12")
+        Parallel(2)(delayed(pickle.loads(pickle.dumps(router)).predict)(context) for _ in "12")
         == [EXPECTED] * 2
     )
     pipeline = make_pipeline(StandardScaler(with_mean=False), PathGrid(DIAMOND, "s", "t"))

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 
 from ssplib import InputError, PathGrid
 from ssplib.experiments.generators import city
@@ -60,11 +61,12 @@ def test_ranges_from_a_table_of_edge_costs(missing, shift):
     assert 0.87 < np.mean((decisions.low <= paid) & (paid <= decisions.high)) < 0.93
 
 
+@pytest.mark.parametrize("forecaster", ["auto", DummyRegressor()])
 @pytest.mark.parametrize("attributes", [{"length": 3000}, {}])
-def test_a_road_that_nobody_drove(attributes):
+def test_a_road_that_nobody_drove(attributes, forecaster):
     graph, lengths = highway()
     graph.add_edge(0, N_LINKS, **attributes)
-    router = PathGrid(graph).fit(trips(500, 0))
+    router = PathGrid(graph, forecaster=forecaster).fit(trips(500, 0))
     asked = {"time": "2025-03-20 10:00", "source": 0, "target": N_LINKS}
     free, forced = (router.decide([asked | {"closed": closed}]) for closed in (None, "5->6"))
     assert forced.names == [[0, N_LINKS]] and (free.names == forced.names) == bool(attributes)
