@@ -9,10 +9,49 @@ import numpy as np
 
 from oracles.arrays import Ints
 
+from ..data import Requests
 from ..errors import InputError, listing
 from ..graphs.network import Network
 from ..graphs.once import per_network
+from ..graphs.shortest import shortest_routes
 from ..names import Names
+
+
+def questions(
+    network: Network,
+    requests: Requests,
+    source: Any,
+    target: Any,
+    fitted_source: int,
+    fitted_targets: list[int],
+) -> tuple[Ints, Ints, Ints]:
+    """The row, source and target of each route that is asked for. One row serves lists of any length."""
+    lists = [len(ends) for ends in (source, target) if is_by_row(ends)]
+    rows = np.zeros(max(lists), int) if lists and len(requests) == 1 else np.arange(len(requests))
+
+    def filled(role: str, given: Any, own: Ints | None, fitted: list[int]) -> Ints:
+        ends = np.full(1, -1) if given is None else vertices(network, given, role)
+        if is_by_row(given) and len(ends) != len(rows):
+            raise InputError(f"{role} lists {len(ends):,} nodes, for {len(rows):,} rows")
+        if own is not None:
+            ends = np.where(ends >= 0 if is_by_row(given) else own < 0, ends, own)
+        ends = np.full(len(rows), np.where(ends < 0, fitted[0] if len(fitted) == 1 else -1, ends), np.int64)
+        for row in np.flatnonzero(ends < 0):
+            names = listing(network.nodes[vertex] for vertex in fitted if vertex >= 0)
+            choice = f"one of the fitted targets, {names}, or any node" if fitted[1:] else "one"
+            raise InputError(
+                f"row {row} has no {role}: name {choice} with {role}=, --{role} or a column {role!r}"
+            )
+        return ends
+
+    sources = filled("source", source, requests.sources, [fitted_source])
+    return rows, sources, filled("target", target, requests.targets, fitted_targets)
+
+
+def require_route(network: Network, source: int, target: int) -> None:
+    """Refuse a pair that no route joins, even with every edge open."""
+    if not shortest_routes(network, np.ones((1, len(network.edges))), source, target).found[0]:
+        raise network.no_route(source, target)
 
 
 def is_by_row(ends: Any) -> bool:

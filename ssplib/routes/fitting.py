@@ -23,10 +23,11 @@ from ..forecast.protocol import CrossFit
 from ..graphs.shortest import flatten_cycles, refuse_negative_cycle, shortest_routes
 from .calibration import calibrate
 from .edge_costs import EdgeCosts
+from .endpoints import require_route
 from .gate import may_pass, sources_to_try, train_gated
 from .grid import Grid, is_complete
 from .history import History
-from .model import RouteModel, require_route
+from .model import RouteModel
 from .policy import RoutePolicy
 
 # The reduction is dense, so it sees evenly spaced rows: at most this many, and about this many rows x edges.

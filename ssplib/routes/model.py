@@ -15,7 +15,7 @@ from oracles.arrays import Floats, Ints, Matrix
 from ..data import Pairs, Requests
 from ..data.pairs import row_chunks
 from ..data.scaling import Standardiser
-from ..errors import InputError, listing
+from ..errors import InputError
 from ..files.requests import read_plans, read_requests
 from ..forecast.protocol import forecast_pairs, forecast_rows
 from ..graphs.network import Network, edge_name
@@ -27,7 +27,7 @@ from ..storage.saved import saved
 from .batches import batches
 from .decisions import RouteDecisions
 from .edge_costs import EdgeCosts
-from .endpoints import is_by_row, vertices
+from .endpoints import is_by_row, questions, require_route, vertices
 from .policy import RoutePolicy
 from .ranges import Ranges, checked_confidence, trip_sums
 
@@ -112,34 +112,7 @@ class RouteModel(Model):
 
     def endpoints(self, requests: Requests, source: Any, target: Any) -> tuple[Ints, Ints, Ints]:
         """Each question's row and two vertices: from a list, else the row's own, else one for all rows."""
-        only_target = next(iter(self.policies)) if len(self.policies) == 1 else -1
-        sides = (
-            ("source", source, requests.sources, self.source),
-            ("target", target, requests.targets, only_target),
-        )
-        count = len(requests)
-        if count == 1:
-            count = max(len(ends) if is_by_row(ends) else 0 for ends in (source, target))
-            count = count or int(not (is_by_row(source) or is_by_row(target)))
-        found = []
-        for role, given, own, default in sides:
-            ends = np.full(1, -1) if given is None else vertices(self.network, given, role)
-            if is_by_row(given) and len(ends) != count:
-                raise InputError(f"{role} lists {len(ends):,} nodes, for {count:,} rows")
-            if own is not None:
-                ends = np.where(ends >= 0 if is_by_row(given) else own < 0, ends, own)
-            found.append(np.where(ends < 0, default, ends) + np.zeros(count, np.int64))
-            for row in np.flatnonzero(found[-1] < 0):
-                fitted = listing(self.network.nodes[vertex] for vertex in self.policies)
-                choice = (
-                    f"one of the fitted targets, {fitted}, or any node"
-                    if role == "target" and self.policies
-                    else "one"
-                )
-                raise InputError(
-                    f"row {row} has no {role}: name {choice} with {role}=, --{role} or a column {role!r}"
-                )
-        return np.arange(count) if count == len(requests) else np.zeros(count, int), found[0], found[1]
+        return questions(self.network, requests, source, target, self.source, list(self.policies))
 
     def routes(self, requests: Requests, source: Any = None, target: Any = None) -> Routes:
         """Each row's simple route."""
@@ -150,24 +123,16 @@ class RouteModel(Model):
     ) -> tuple[Routes, Floats]:
         """The routes, or with `walks` any cycles left in, and the forecast cost of each of their arcs."""
         rows, sources, targets = self.endpoints(requests, source, target)
-        parts, forecasts, places = [Routes.from_lists(self.network, 0, [])], [np.empty(0)], [rows[:0]]
-        for questions, routes, costs in self._answers(requests, rows, sources, targets, walks):
-            parts.append(routes), forecasts.append(costs), places.append(questions)  # type: ignore[func-returns-value]
-        routes, costs, order = (
-            Routes.join(parts[1:] or parts),
-            np.concatenate(forecasts),
-            np.concatenate(places),
-        )
-        if (np.diff(order) < 0).any():
-            order = np.argsort(order)
+        if not len(rows):
+            return Routes.from_lists(self.network, 0, []), np.empty(0)
+        places, parts, forecasts = zip(*self._answers(requests, rows, sources, targets, walks), strict=True)
+        routes, costs = Routes.join(parts), np.concatenate(forecasts)
+        if (np.diff(asked := np.concatenate(places)) < 0).any():
+            order = np.argsort(asked)
             costs, routes = costs[Pairs(routes.starts, routes.arcs).take(order)[1]], routes.take(order)
-        by_row = (
-            requests.sources is not None
-            or requests.targets is not None
-            or is_by_row(source)
-            or is_by_row(target)
-        )
-        if not (by_row or routes.found.any()):
+        if not (
+            routes.found.any() or any(map(is_by_row, (source, target, requests.sources, requests.targets)))
+        ):
             require_route(self.network, int(sources[0]), int(targets[0]))
         return routes, costs
 
@@ -181,9 +146,9 @@ class RouteModel(Model):
             raise InputError("a stop of the matrix is missing")
         check_limit("cells in a matrix", len(starts) * len(ends), MAX_DENSE_CELLS)
         costs = self.costs(requests)
-        penalty = self.edge_costs.penalties(costs)
         table = cost_matrix(self.network, self.for_search(requests, costs), starts, ends)
         if len(self.unobserved):
+            penalty = self.edge_costs.penalties(costs)
             table -= penalty * np.round(np.where(np.isinf(table), 0, table) / penalty)
         return table
 
@@ -229,46 +194,25 @@ class RouteModel(Model):
         """Some questions at a time: their numbers, their routes, and the forecast of each arc."""
         swept = {end: policy for end, policy in self.policies.items() if policy.classifiers or walks}
         size = SWEEP_BATCH if any(policy.shifts is None for policy in swept.values()) else SEARCH_BATCH
-        for questions, part, which in batches(requests, rows, size):
+        for asked, part, which in batches(requests, rows, size):
             costs = self.costs(part)
-            prices, starts, ends = self.for_search(part, costs), sources[questions], targets[questions]
-            answers, plain = [], np.ones(len(questions), bool)
+            prices, starts, ends = self.for_search(part, costs), sources[asked], targets[asked]
+            answers, step = [], max(1, size // max(part.n_items, 1))
             for end, policy in swept.items():
-                plain &= ends != end
-                asked, step = np.flatnonzero(ends == end), max(1, size // part.n_items)
-                for some in (asked[start : start + step] for start in range(0, len(asked), step)):
-                    inputs = self.oracle_context(part)[which[some]], prices[which[some]], starts[some]
-                    answers.append((some, policy.walk_routes(*inputs) if walks else policy.routes(*inputs)))
-            if len(some := np.flatnonzero(plain)):
-                aligned = len(prices) == 1 or np.array_equal(which[some], np.arange(len(prices)))
-                prices = prices if aligned else prices[which[some]]
-                answers.append(
-                    (some, shortest_routes(self.network, prices, *map(_one, (starts[some], ends[some]))))
-                )
+                follow, bound = policy.walk_routes if walks else policy.routes, np.flatnonzero(ends == end)
+                for some in (bound[start : start + step] for start in range(0, len(bound), step)):
+                    context = self.oracle_context(part)[which[some]]
+                    answers.append((some, follow(context, prices[which[some]], starts[some])))
+            if len(some := np.flatnonzero(~np.isin(ends, list(swept))) if swept else np.arange(len(asked))):
+                if len(prices) > 1 and not np.array_equal(which[some], np.arange(len(prices))):
+                    prices = prices[which[some]]
+                answers.append((some, shortest_routes(self.network, prices, starts[some], ends[some])))
             for some, routes in answers:
-                if len(routes) < len(some):
-                    routes = routes.take(np.zeros(len(some), int))
-                cells = routes.arc_edges
-                cells = (
-                    cells
-                    if len(costs) == 1
-                    else cells + np.repeat(which[some] * part.n_items, routes.lengths)
-                )
-                yield questions[some], routes, costs.take(cells)
+                offsets = 0 if len(costs) == 1 else np.repeat(which[some] * part.n_items, routes.lengths)
+                yield asked[some], routes, costs.take(routes.arc_edges + offsets)
 
     def _times(self, trips: Pairs, forecasts: Floats, confidence: float) -> tuple[Floats, ...]:
         if self.ranges is None:
             return trip_sums(trips, forecasts), *np.full((2, trips.n_rows), np.nan)
         times = self.ranges.of(trips, forecasts, confidence)
         return times if self.edge_costs.signed else tuple(np.maximum(times, 0))
-
-
-def require_route(network: Network, source: int, target: int) -> None:
-    """Refuse a pair that no route joins, even with every edge open."""
-    if not shortest_routes(network, np.ones((1, len(network.edges))), source, target).found[0]:
-        raise network.no_route(source, target)
-
-
-def _one(ends: Ints) -> Ints | int:
-    """One vertex if all are the same, which searches can make use of."""
-    return int(ends[0]) if (ends == ends[0]).all() else ends

@@ -52,7 +52,9 @@ class Ranges:
         total, size, terms = trip_terms(trips, forecasts, self.noise[trips.items], self.doubt[trips.items])
         scale = np.sqrt(terms @ self.weights)
         ends = np.interp([tail, 1 - tail], LEVELS, self.quantiles)
-        median, low, high = np.outer([self.centre, min(ends[0], self.centre), max(ends[1], self.centre)], scale)
+        median, low, high = np.outer(
+            [self.centre, min(ends[0], self.centre), max(ends[1], self.centre)], scale
+        )
         unfamiliar = np.maximum(np.sqrt(terms[:, 2]) - self.familiar_doubt, 0)
         wider = NormalDist().inv_cdf(1 - tail) * GUESS_ERROR * unfamiliar
         errors = np.array(

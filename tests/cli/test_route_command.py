@@ -42,7 +42,10 @@ def test_fit_predict_evaluate(ssplib, trips):
     assert "categories  'sky'" in printed and "'1->2', '2->3', '1->3'" in printed
     assert ssplib("route predict model.ssp today.csv --json").json == {
         "routes": [[1, 3], [1, 2, 3], [1, 2, 3], None],
-        **{name: [*(pytest.approx(cost, rel=0.05) for cost in (7, 10, 10)), None] for name in ("eta", "low", "high")},
+        **{
+            name: [*(pytest.approx(cost, rel=0.05) for cost in (7, 10, 10)), None]
+            for name in ("eta", "low", "high")
+        },
     }
     assert ssplib("route predict model.ssp today.csv --source 2.0 --json").json["routes"][0] == [2, 3]
     assert ssplib("route predict model.ssp today.csv --closed 1->2 --json").json["routes"][:3] == [

@@ -116,8 +116,9 @@ def test_the_trial_passes_corrections_that_pay_and_spares_the_sweep_otherwise(mo
     tried = PathGrid(problem.graph, 0, 24, forecaster=Ridge()).fit(problem.X, problem.costs)
     assert tried.summary()["classifiers"] > 0
     assert tried.predict(problem.X) == direct.predict(problem.X)
-    noise = np.random.default_rng(0).uniform(1, 2, problem.costs.shape)
-    assert tried.fit(problem.X, noise).summary()["cells"] == 0
+    rng = np.random.default_rng(0)
+    linear = 10 + problem.X @ rng.normal(size=(5, 40)) + rng.normal(size=problem.costs.shape)
+    assert tried.fit(problem.X, linear).summary()["cells"] == 0
 
 
 class Contrary:

@@ -121,7 +121,7 @@ def test_frames_go_by_column_name(frame):
     router = PathGrid(DIAMOND, "s", "t").fit(frame(context), costs)
     assert router.predict(frame({"extra": WET, **dict(reversed(context.items()))})) == EXPECTED
     assert router.predict(frame({"sky": ["hail"], "noise": [np.nan]}))[0] in (VIA_A, VIA_B)
-    with pytest.raises(InputError, match=r"lacks the columns 'sky'.*'cloud'"):
+    with pytest.raises(InputError, match=r"lacks columns .*'sky'.*'cloud'"):
         router.predict(frame({"cloud": ["sun"], "noise": [1.0]}))
 
 
