@@ -35,7 +35,8 @@ def requests_of(log, users, column=None, **parts):
 
 def refined(member, log, users):
     """Users x items: what a refiner adds to the mean."""
-    refinement = member.refine(log, np.full(len(log), log.values.mean()))
+    mean = np.full(len(log), log.values.mean())
+    refinement = member.correct(log) if hasattr(member, "correct") else member.refine(log, mean)
     rows, items = np.indices((len(users), log.n_items)).reshape(2, -1)
     return refinement.forecast(requests_of(log, users), rows, items, 0 * rows).reshape(len(users), -1)
 

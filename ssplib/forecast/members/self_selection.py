@@ -40,7 +40,7 @@ class SelectionCorrection:
 
 @dataclass(frozen=True)
 class SelfSelection:
-    """Lowers the forecast of the items that a user would be unlikely to choose."""
+    """Lowers the forecast of the items that a user would be unlikely to choose. It is not put on trial."""
 
     def suits(self, log: Log) -> bool:
         """Graded ratings, one a row and seldom repeated, with no sign of a logging policy."""
@@ -52,10 +52,13 @@ class SelfSelection:
         met = Meetings.of(log)
         return len(np.unique(met.users * met.shape[1] + met.items)) > 0.95 * len(log)
 
-    def refine(self, log: Log, earlier: Floats) -> SelectionCorrection:
+    def correct(self, log: Log) -> SelectionCorrection:
         met = Meetings.of(log)
         slopes, typical = _choice_model(met, met.held_out())
-        scale = CORRELATION * np.std((log.appeals - earlier)[met.pairs]) / LOGISTIC_SPREAD
+        noise = log.values[met.pairs]
+        for groups in met.users, met.items:
+            noise = noise - (np.bincount(groups, noise) / np.bincount(groups))[groups]
+        scale = CORRELATION * np.std(noise) / LOGISTIC_SPREAD
         fame = _fame(met, np.ones(len(met), bool))
         shifts = scale * (slopes[0] * np.r_[fame.mean(), fame] - typical)
         return SelectionCorrection(
