@@ -17,14 +17,19 @@ from .measure import Table
 
 WEEKS, VISITS, N_ACTIONS, N_FEATURES, SIZE, SEEDS = 10, 2000, 20, 5, 3, range(3)
 EXPLORE = 0.1
-ATTENTION = {"no position effect": np.ones(SIZE), "attention 1, 0.6, 0.4": np.array([1, 0.6, 0.4])}
+# Each shop's attention, and whether its first week shows random sets or one set to everyone.
+SHOPS = {
+    "random first week; attention 1, 0.6, 0.4": (np.array([1, 0.6, 0.4]), True),
+    "one set all the first week; no position effect": (np.ones(SIZE), False),
+}
 RIVALS = {
     "VW epsilon-greedy": [
         f"--epsilon {epsilon} -l {rate} --cb_type {kind}"
         for epsilon, rate, kind in product((0.05, 0.15), (0.02, 0.1), ("mtr", "dr"))
     ],
     "VW SquareCB": [
-        f"--squarecb --gamma_scale {scale} -l {rate}" for scale, rate in product((100, 1000), (0.03, 0.1, 0.3))
+        f"--squarecb --gamma_scale {scale} -l {rate}"
+        for scale, rate in product((100, 1000), (0.03, 0.1, 0.3))
     ],
 }
 
@@ -44,7 +49,9 @@ class Week:
         levels, tastes = random.normal(-2, 0.5, N_ACTIONS), random.normal(0, 0.35, (N_FEATURES, N_ACTIONS))
         contexts = random.normal(size=(WEEKS + 1, VISITS, N_FEATURES)).round(3)
         rates = 1 / (1 + np.exp(-levels - contexts @ tastes))
-        return [cls(*week, attention) for week in zip(contexts, rates, random.random(rates.shape), strict=True)]
+        return [
+            cls(*week, attention) for week in zip(contexts, rates, random.random(rates.shape), strict=True)
+        ]
 
     def clicks(self, sets: Ints) -> Floats:
         rates, luck = (np.take_along_axis(table, sets, axis=1) for table in (self.rates, self.luck))
@@ -57,29 +64,36 @@ class Week:
     def requests(self) -> pl.DataFrame:
         return pl.DataFrame(self.X, [f"x{column}" for column in range(N_FEATURES)], orient="row")
 
-    def random_sets(self) -> Ints:
-        return np.random.default_rng(0).random(self.rates.shape).argsort(axis=1)[:, :SIZE]
+    def first_sets(self, at_random: bool) -> Ints:
+        return (at_random * np.random.default_rng(0).random(self.rates.shape)).argsort(axis=1, stable=True)[
+            :, :SIZE
+        ]
 
 
 def ten_weeks(data: object = None) -> Iterator[Table]:
-    """Every method starts from one week of random sets. Each rival's setting is the best in hindsight."""
-    table = Table(f"The loop: clicks lost in {WEEKS} weeks of {VISITS:,} visits, {SIZE} of {N_ACTIONS} actions")
-    for name, attention in ATTENTION.items():
+    """Every method starts from the same first week. Each rival's setting is the best in hindsight."""
+    table = Table(
+        f"The loop: clicks lost in {WEEKS} weeks of {VISITS:,} visits, {SIZE} of {N_ACTIONS} actions"
+    )
+    for name, (attention, at_random) in SHOPS.items():
         shops, regrets = [Week.draw(seed, attention) for seed in SEEDS], defaultdict(list)
-        regrets["ssplib"] = [ssplib_regret(weeks, EXPLORE) for weeks in shops]
+        regrets["ssplib"] = [ssplib_regret(weeks, at_random, EXPLORE) for weeks in shops]
         for rival, settings in RIVALS.items():
-            runs = {each: [wabbit_regret(weeks, each) for weeks in shops] for each in settings}
+            runs = {each: [wabbit_regret(weeks, at_random, each) for weeks in shops] for each in settings}
             best = min(runs, key=lambda each: sum(runs[each]))
             regrets[rival], regrets[f"{rival}, setting"] = runs[best], best
         table.rows.append({"shop": name, **regrets})
     yield table
 
 
-def ssplib_regret(weeks: list[Week], explore: float) -> float:
-    sets = weeks[0].random_sets()
+def ssplib_regret(weeks: list[Week], at_random: bool, explore: float) -> float:
+    sets = weeks[0].first_sets(at_random)
     rows = np.arange(VISITS).repeat(SIZE)
     first = {"impression": rows, "action": sets.ravel(), "position": np.tile(np.arange(SIZE) + 1, VISITS)}
-    served = pl.DataFrame(first).with_columns(*weeks[0].requests()[rows], propensity=SIZE / N_ACTIONS)
+    served = pl.DataFrame(first).with_columns(
+        *weeks[0].requests()[rows], propensity=SIZE / N_ACTIONS if at_random else 1.0
+    )
+    served = served.with_columns(allowed=pl.lit(";".join(map(str, range(N_ACTIONS)))))
     logs, regret = [served.with_columns(reward=weeks[0].clicks(sets).ravel())], 0.0
     for number, week in enumerate(weeks[1:]):
         decisions = SetSelect(SIZE).fit(logs).decide(week.requests(), explore=explore, seed=number)
@@ -89,7 +103,7 @@ def ssplib_regret(weeks: list[Week], explore: float) -> float:
     return regret
 
 
-def wabbit_regret(weeks: list[Week], settings: str) -> float:
+def wabbit_regret(weeks: list[Week], at_random: bool, settings: str) -> float:
     from vowpalwabbit import Workspace
 
     learner = Workspace(f"--ccb_explore_adf -q UA --quiet {settings}")
@@ -98,9 +112,12 @@ def wabbit_regret(weeks: list[Week], settings: str) -> float:
         contexts = (" ".join(f"x{column}:{value}" for column, value in enumerate(row)) for row in week.X)
         events = [[f"ccb shared |User bias {context}", *actions] for context in contexts]
         if week is weeks[0]:
-            sets, chances = week.random_sets(), np.tile(1 / (N_ACTIONS - np.arange(SIZE)), (VISITS, 1))
+            sets = week.first_sets(at_random)
+            chances = np.tile(1 / (N_ACTIONS - np.arange(SIZE)) if at_random else np.ones(SIZE), (VISITS, 1))
         else:
-            drawn = np.array([[slot[0] for slot in learner.predict(e + ["ccb slot |"] * SIZE)] for e in events])
+            drawn = np.array(
+                [[slot[0] for slot in learner.predict(e + ["ccb slot |"] * SIZE)] for e in events]
+            )
             sets, chances = drawn[..., 0].astype(int), drawn[..., 1]
             regret += week.regret(sets)
         for event, *outcomes in zip(events, sets, week.clicks(sets), chances, strict=True):

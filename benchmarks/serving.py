@@ -27,7 +27,10 @@ def click_rates(features: Floats, on_phone: Ints) -> Floats:
 def one_request(data: object = None) -> Iterator[Table]:
     """From a list of records to JSON text, with a model that learned from 20,000 impressions."""
     random, n_pairs, names = np.random.default_rng(0), 20_000 * SIZE, [f"f{column}" for column in range(20)]
-    features, on_phone = random.normal(size=(n_pairs, 20)).round(3), random.integers(2, size=20_000).repeat(SIZE)
+    features, on_phone = (
+        random.normal(size=(n_pairs, 20)).round(3),
+        random.integers(2, size=20_000).repeat(SIZE),
+    )
     log = pl.DataFrame(features, names, orient="row").with_columns(
         impression=np.arange(n_pairs) // SIZE,
         action=_distinct_items(random, 20_000, 5000).ravel(),
@@ -69,7 +72,9 @@ def catalogue(n_items: int) -> dict[str, Any]:
 
     offered, on_phone = _distinct_items(random, 2000, n_items, 50), random.integers(2, size=2000)
     requests = {"impression": np.arange(2000).repeat(50), "action": offered.ravel()}
-    decisions, deciding = timed(selector.decide, pl.DataFrame(requests | {"device": DEVICES[1 - on_phone.repeat(50)]}))
+    decisions, deciding = timed(
+        selector.decide, pl.DataFrame(requests | {"device": DEVICES[1 - on_phone.repeat(50)]})
+    )
     rates = click_rates(features[offered.ravel()], on_phone.repeat(50)).reshape(offered.shape)
     return {
         "items and impressions": n_items,
@@ -101,6 +106,8 @@ def _wabbit(log: pl.DataFrame, names: list[str]) -> Any:
         return json.dumps({"sets": [[records[slot[0][0]]["action"] for slot in slots]]})
 
     for part in log.head(3000 * SIZE).iter_slices(SIZE):
-        labels = [f"ccb slot {slot}:{-reward}:{1 / N_CANDIDATES} |" for slot, reward in enumerate(part["reward"])]
+        labels = [
+            f"ccb slot {slot}:{-reward}:{1 / N_CANDIDATES} |" for slot, reward in enumerate(part["reward"])
+        ]
         learner.learn(event(part.to_dicts()) + labels)
     return decide

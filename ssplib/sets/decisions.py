@@ -117,7 +117,9 @@ class SetDecisions(Decisions):
             table["user_id"] = requests.users[rows].tolist()
         table |= _cells(requests.context[rows], requests.schema)
         if requests.offered is not None and requests.offers is not None:
-            table |= _cells(requests.offers.rows_or_missing(requests.offered.find(rows, items)), requests.schema)
+            table |= _cells(
+                requests.offers.rows_or_missing(requests.offered.find(rows, items)), requests.schema
+            )
         return table
 
     def _constraints(self) -> dict[str, list[str]]:

@@ -24,7 +24,7 @@ from ..storage.saved import saved
 from .arguments import positive_integer
 from .debiasing import Debiased
 from .decisions import SetDecisions
-from .exploration import challenge_chances, displaced, explored
+from .exploration import explored, promise
 from .set_select import Caps, decode, top_actions
 from .shortlist import AtMost, Shortlist
 from .support import Support
@@ -117,9 +117,8 @@ class SetModel(Model):
             else:
                 columns = top_actions(rewards, shortlist.allowed, size, caps)
             if random is not None:
-                places = displaced(columns, shortlist.allowed, caps)
-                odds = challenge_chances(columns, places, forecasts, self._errors(shortlist.actions))
-                columns, chances[rows] = explored(columns, places, odds, explore, random)
+                odds = promise(columns, forecasts, self._errors(shortlist), shortlist.allowed)
+                columns, chances[rows] = explored(columns, odds, caps, explore, random)
             picks[rows] = np.where(columns >= 0, np.take_along_axis(shortlist.actions, columns, axis=1), -1)
             scores[rows] = np.take_along_axis(rewards, columns, axis=1)
         order, empty = self._slot_order(picks), picks < 0
@@ -169,10 +168,12 @@ class SetModel(Model):
             return appeals
         return appeals.clip(*self.reward_range)
 
-    def _errors(self, items: Ints) -> Floats:
-        counts = np.zeros(1) if self.times_shown is None else self.times_shown
+    def _errors(self, shortlist: Shortlist) -> Floats:
+        """Roughly the standard error of each forecast, as if each action had a regression of its own."""
+        counts, items = np.zeros(1) if self.times_shown is None else self.times_shown, shortlist.actions
         trials = np.where(items < len(counts), counts[np.minimum(items, len(counts) - 1)], 0)
-        return (self.reward_spread or np.ptp(self.reward_range) or 1) / np.sqrt(trials + 1)
+        terms = 1 + min(shortlist.requests.features.shape[1], 10)
+        return (self.reward_spread or np.ptp(self.reward_range) or 1) / np.sqrt(1 + trials / terms)
 
     def _decode(self, shortlist: Shortlist, rewards: Floats, size: int, caps: list[Caps]) -> Ints:
         positions = [

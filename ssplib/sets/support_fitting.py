@@ -41,7 +41,7 @@ def _varies(log: Log, strays: float) -> bool:
     """Whether the log shows at a glance that like requests get different sets."""
     for chances in log.propensities, log.slot_probabilities:
         if chances is not None:
-            return bool(np.mean(chances < 0.9) > strays)
+            return bool(np.mean(chances < 0.9) > strays / 5)
     if log.users is None:
         return False
     users = log.users.codes[log.rows].astype(np.int64)

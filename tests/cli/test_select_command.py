@@ -91,14 +91,19 @@ def test_a_week_of_exploring_is_fitted_and_compared(ssplib):
     ssplib(FIT, "--action", "thing", "--action-features", "items.csv")
     now = {"device": ["phone", "desk"] * 300, "forbidden": ["", "", "7"] * 200}
     pl.DataFrame(now).write_csv("now.csv")
-    assert ssplib("select predict model.ssp now.csv --at-most brand=1 --json").json["sets"][0] == ["007", "=hat"]
+    assert ssplib("select predict model.ssp now.csv --at-most brand=1 --json").json["sets"][0] == [
+        "007",
+        "=hat",
+    ]
     ssplib("select predict model.ssp now.csv --explore 0.5 --seed 1 -o served.csv")
     served = pl.read_csv("served.csv", schema_overrides={"action": pl.String})
     assert served.columns == ["impression", "action", "position", "propensity", "forbidden", "device"]
     worth = pl.col("action").replace_strict({"007": 0, "7": 1, "'=hat": 2, "cap": 3})
     reward = pl.when(pl.col("device") == "phone").then(3 - worth).otherwise(worth)
     served.with_columns(reward=reward).write_csv("week.csv")
-    assert ssplib("select evaluate model.ssp week.csv --json").json["value"] == pytest.approx(5 - 1 / 6, abs=0.1)
+    assert ssplib("select evaluate model.ssp week.csv --json").json["value"] == pytest.approx(
+        5 - 1 / 6, abs=0.1
+    )
 
     fitted = ssplib("select fit week.csv --size 2 --attention 1,1 -o next.ssp").out
     assert "Attention by slot: 1.00, 1.00." in fitted

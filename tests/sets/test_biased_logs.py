@@ -27,7 +27,10 @@ def test_after_a_logger_that_never_explores(logger, stated):
     X, later = rng.normal(size=(2, 1500, 2))
     rewards = np.take_along_axis(peaked(X), logger(X), axis=1) + rng.normal(0, 0.1, (1500, 2))
     selector = SetSelect(2, 6).fit(X, rewards, logger(X), np.ones((1500, 2)) if stated else None)
-    ours, theirs = (np.take_along_axis(peaked(later), sets, axis=1).mean() for sets in (selector.predict(later), logger(later)))
+    ours, theirs = (
+        np.take_along_axis(peaked(later), sets, axis=1).mean()
+        for sets in (selector.predict(later), logger(later))
+    )
     assert ours > 0.98 * theirs
     assert selector.predict_scores(later).mean() < 1.05 * ours
 

@@ -20,10 +20,13 @@ def priced_log(seed, n_rows=1500):
     """One of 30 items a row, which earns less the more it costs that day."""
     rng = np.random.default_rng(seed)
     price = rng.uniform(1, 9, n_rows)
-    columns = {"impression": np.arange(n_rows) // 2, "action": rng.random((n_rows // 2, 30)).argsort()[:, :2].ravel()}
-    return pl.DataFrame(columns | {"price": price, "reward": 10 - price + rng.normal(0, 0.2, n_rows)}).with_columns(
-        propensity=2 / 30
-    )
+    columns = {
+        "impression": np.arange(n_rows) // 2,
+        "action": rng.random((n_rows // 2, 30)).argsort()[:, :2].ravel(),
+    }
+    return pl.DataFrame(
+        columns | {"price": price, "reward": 10 - price + rng.normal(0, 0.2, n_rows)}
+    ).with_columns(propensity=2 / 30)
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +37,13 @@ def priced():
 def test_every_kind_of_request_gives_the_same_answer(shop, tmp_path):
     columns = {"device": ["phone", "desk"]}
     pl.DataFrame(columns).write_csv(path := tmp_path / "now.csv")
-    for source in columns, pl.DataFrame(columns), pd.DataFrame(columns), pl.DataFrame(columns).to_dicts(), path:
+    for source in (
+        columns,
+        pl.DataFrame(columns),
+        pd.DataFrame(columns),
+        pl.DataFrame(columns).to_dicts(),
+        path,
+    ):
         decisions = shop.decide(source)
         assert decisions.to_json() == {"sets": BEST}
         assert np.ravel(decisions.scores) == pytest.approx([5, 4, 5, 4], abs=0.2)
@@ -64,7 +73,11 @@ def test_caps_come_from_the_catalogue(shop):
     assert shop.decide(phone, at_most={"brand": 1, "floor": 1}).sets == [["item5", "item1"]]
     groups = np.array([0, 1, 1, 1, 1, 1])
     assert shop.predict(pl.DataFrame([phone]), at_most={"any": Caps(groups, 1)}).tolist() == [[5, 0]]
-    for at_most, cause in [({"brand": 1, "colour": 1}, "cross"), ({"maker": 1}, "'maker'"), ({"brand": 0}, "from 1")]:
+    for at_most, cause in [
+        ({"brand": 1, "colour": 1}, "cross"),
+        ({"maker": 1}, "'maker'"),
+        ({"brand": 0}, "from 1"),
+    ]:
         with pytest.raises(InputError, match=cause):
             shop.decide(phone, at_most=at_most)
 
@@ -78,7 +91,9 @@ def test_caps_come_from_the_request_even_if_training_had_no_such_column(priced):
 def test_the_log_of_candidates_can_judge_another_policy(priced, tmp_path):
     rng = np.random.default_rng(1)
     requests = {"impression": np.arange(5000) // 5, "action": np.tile([1, 2, 3, 4, "new"], 1000)}
-    priced.decide(requests | {"price": rng.uniform(1, 9, 5000)}, explore=0.5, seed=0).save(tmp_path / "served.csv")
+    priced.decide(requests | {"price": rng.uniform(1, 9, 5000)}, explore=0.5, seed=0).save(
+        tmp_path / "served.csv"
+    )
     log = pl.read_csv(tmp_path / "served.csv", schema_overrides={"action": pl.String})
     assert (len(log), log["shown"].sum()) == (5000, 2000)
     log = log.with_columns(reward=pl.when(pl.col("shown") == 1).then(10 - pl.col("price")))

@@ -91,7 +91,9 @@ def test_the_shortcut_and_chunks_change_nothing(fitted, simulate, monkeypatch):
     slow = clone(fitted).fit(**simulate().shown)
     monkeypatch.setattr(pairs, "CHUNK_CELLS", 150)
     assert (slow.predict(X, allowed) == quick).all()
-    assert (fitted.predict(X, allowed & (np.arange(5) < 3)) == slow.predict(X, allowed, forbidden=[3, 4])).all()
+    assert (
+        fitted.predict(X, allowed & (np.arange(5) < 3)) == slow.predict(X, allowed, forbidden=[3, 4])
+    ).all()
 
 
 def test_forbidden_lists_equal_the_mask(fitted, simulate):
