@@ -44,7 +44,8 @@ class _Describer(pickle.Pickler):
         if isinstance(value, type | FunctionType):
             if "<" in value.__qualname__:
                 raise TypeError("a lambda or a local definition may depend on anything around it")
-            return f"{value.__module__}.{value.__qualname__} {list(map(_sources, getattr(value, '__mro__', [value])))}"
+            sources = [_sources(code) for code in getattr(value, "__mro__", [value])]
+            return f"{value.__module__}.{value.__qualname__} {sources}"
         if dataclasses.is_dataclass(value):
             return type(value), [getattr(value, field.name) for field in dataclasses.fields(value)]
         if isinstance(value, nx.Graph):

@@ -219,7 +219,7 @@ def test_the_report_draws_the_attention_of_a_log_with_positions(tmp_path):
 
 
 def test_oracles_that_would_take_minutes_are_left_out_by_default():
-    result = quick(generators.recommendations(100, 300, 2))
+    result = quick(generators.recommendations(100, 300, 2), None)
     assert "filter-offset-tree, all-pairs (too slow for 300 actions)" in result.setting
     assert result.table.filter(role="oracle")["candidate"].sort().to_list() == [
         "guided",
