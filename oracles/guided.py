@@ -77,7 +77,7 @@ class Guided:
 
     @staticmethod
     def joint_shifts(oracles: Sequence[Guided]) -> Callable[[Matrix], Floats] | None:
-        """From the context to what several fitted oracles add to their hints, side by side, in one product."""
+        """From the context to what several fitted oracles add to their hints, side by side and at once."""
         corrections = [each.correction_ for each in oracles if each.guide_ is None and each.correction_]
         if len(corrections) < len(oracles):
             return None

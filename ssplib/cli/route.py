@@ -69,7 +69,7 @@ def fit(
     with progress_bar("Fitting"), workers(jobs, scheduler):
         from ..routes.estimator import PathGrid
 
-        ends = target[0] if target and len(target) == 1 else target or None
+        ends: Any = target[0] if target and len(target) == 1 else target or None
         router = PathGrid(log.graph, source, ends, *learners, seed).fit(log)
         router.save(output)
     summary = router.summary()
@@ -78,9 +78,7 @@ def fit(
         return print_json({"model": output, **summary, **about})
     say(f"Learned routes on {summary['nodes']:,} nodes and {summary['edges']:,} edges.")
     if summary["priced_by_attributes"]:
-        say(
-            f"{summary['priced_by_attributes']:,} edges were never driven, and are priced by their attributes."
-        )
+        say(f"{summary['priced_by_attributes']:,} edges that nobody drove are priced by their attributes.")
     if summary["never_observed"]:
         say(f"Never observed, and so taken only as a last resort: {listing(summary['never_observed'])}.")
     return say(f"Saved {output}.")
@@ -252,9 +250,9 @@ def _report(decisions: Any, output: Path | None, as_json: bool) -> None:
         )
 
 
-def _draw(path: Path, graph: Any, *routes: Any, eta: Any = None) -> None:
+def _draw(path: Path, graph: Any, routes: Any, static_routes: Any = (), eta: Any = None) -> None:
     from ..graphs.plot import plot_routes
     from ..storage.atomic import atomic_write
 
     with atomic_write(path) as file:
-        plot_routes(graph, *routes, eta=eta).savefig(file, format=path.suffix[1:].lower())
+        plot_routes(graph, routes, static_routes, eta=eta).savefig(file, format=path.suffix[1:].lower())

@@ -51,7 +51,7 @@ def route_log(
 
 
 def is_matrix(X: Any) -> bool:
-    """Whether rows come with no names on their columns: an array, nested lists, or a frame of numbered ones."""
+    """Whether the columns have no names: an array, nested lists, or a frame of numbered columns."""
     if isinstance(X, list | tuple):
         return not X or isinstance(X[0], list | tuple | np.ndarray | Real)
     unnamed = hasattr(X, "iloc") and not any(isinstance(name, str) for name in getattr(X, "columns", ()))

@@ -37,7 +37,7 @@ def batches(requests: Requests, rows: Ints, cells: int) -> Iterator[tuple[Ints, 
     order = np.argsort(firsts, kind="stable")
     crowded = np.bincount(firsts)[firsts[order]] >= CROWD
     crowds, others = order[crowded], order[~crowded]
-    for start, stop in pairwise(np.flatnonzero(np.diff(firsts[crowds], prepend=-1, append=-1))):
+    for start, stop in pairwise(np.flatnonzero(np.diff(firsts[crowds], prepend=-1, append=-1)).tolist()):
         yield crowds[start:stop], requests[crowds[start : start + 1]], np.zeros(stop - start, int)
     for start in range(0, len(others), step):
         distinct, which = np.unique(firsts[others[start : start + step]], return_inverse=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints
+from oracles.arrays import Array, Floats, Ints, Mask
 
 from ..data import Log, Pairs
 from ..data.pairs import spaced_rows
@@ -68,7 +68,7 @@ def calibrate(
     return Ranges(noise[-1], doubt[-1], weights, quantiles, centre, familiar, logarithmic)
 
 
-def _without_each(by_fold: Floats) -> Floats:
+def _without_each(by_fold: Array) -> Array:
     """The sum over the other folds, for each fold, and last the sum over all."""
     total = by_fold.sum(axis=0)
     return np.vstack([total - by_fold, total])
@@ -76,7 +76,7 @@ def _without_each(by_fold: Floats) -> Floats:
 
 def _trips(
     log: Log, network: Network, edge_costs: EdgeCosts, rng: np.random.Generator
-) -> tuple[Pairs, Floats, np.ndarray]:
+) -> tuple[Pairs, Floats, Mask]:
     """Trips, what each cost, and which are whole. Stretches of whole trips show how length matters."""
     starts, sizes = log.observed.starts, log.observed.sizes
     is_trip = np.zeros(len(log), bool) if log.trips is None else log.trips & (sizes > 0)
@@ -111,7 +111,7 @@ def _routes_through_rows(
     wanted, rows = pool.take(rng.choice(usable, count))[0], np.sort(rng.integers(len(log), size=count))
     places = _places(log, rows[wanted.rows], wanted.items)
     trips = Pairs(wanted.starts, places).where((places >= 0) & ~np.isnan(log.values[places]))
-    if len(trips) < max(2 * np.count_nonzero(trips.sizes), 1) and len(trips) < len(wanted) / 4:
+    if len(trips) < max(2 * int(np.count_nonzero(trips.sizes)), 1) and len(trips) < len(wanted) / 4:
         # A row times few edges, so readings that follow each other in time stand in for a route.
         timed = np.flatnonzero(~np.isnan(log.values))
         lengths = np.minimum(wanted.sizes, len(timed))
@@ -126,7 +126,7 @@ def _places(log: Log, rows: Ints, edges: Ints) -> Ints:
         return rows * log.n_items + edges
     distinct, which = np.unique(rows, return_inverse=True)
     pairs, places = log.observed.take(distinct)
-    return np.append(places, -1)[pairs.find(which, edges)]
+    return np.append(np.asarray(places), -1)[pairs.find(which, edges)]
 
 
 def _runs(firsts: Ints, lengths: Ints) -> Pairs:

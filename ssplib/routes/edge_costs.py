@@ -116,7 +116,7 @@ def _described(log: Log, edges: Ints) -> Mask:
     described = (known[edges] & known[driven].any(axis=0)).any(axis=1)
     for labels in usual.labels.values():
         described |= (labels.codes[edges] >= 0) & np.isin(labels.codes[edges], labels.codes[driven])
-    return described
+    return np.asarray(described)
 
 
 def _held_to_attributes(log: Log, means: Floats, edges: Ints) -> Floats:

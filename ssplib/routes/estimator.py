@@ -140,7 +140,7 @@ class PathGrid(DecisionEstimator):
         return self.fitted.matrix(self.requests(X, closed), sources, targets)
 
     def score(self, X: Any, costs: Any = None, sample_weight: Any = None) -> float:
-        """Minus the routes' mean cost, over all named targets. With none, minus the error of a log's trips."""
+        """Minus the routes' mean cost, over all named targets. With none, minus the error of `eta`."""
         model = self.fitted
         log = model.encode(weighted(route_log(X, costs, schema=model.schema), sample_weight))
         if not model.policies and (error := travel_time_figures(model, log)["eta_error"]) is not None:

@@ -33,7 +33,7 @@ from .policy import RoutePolicy
 # The reduction is dense, so it sees evenly spaced rows: at most this many, and about this many rows x edges.
 MAX_ROWS, MAX_CELLS = 200_000, 15_000_000
 # A problem past either of the first two sizes has a quick trial first, on fewer rows.
-TRIAL_CELLS, TRIAL_EDGES, MIN_ROWS = 1_500_000, 500, 200
+TRIAL_CELLS, TRIAL_EDGES, MIN_ROWS = 1_500_000, 250, 200
 # Where a smaller share of the costs on the way to a target were timed, there is nothing to correct by.
 MIN_TIMED_SHARE = 0.05
 

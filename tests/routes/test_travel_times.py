@@ -23,7 +23,7 @@ def trips(count, seed):
     rng, lengths = np.random.default_rng(seed), highway()[1]
     sizes = np.ceil(40 ** rng.random(count)).astype(int)
     tails = np.concatenate(
-        [first + np.arange(n) for first, n in zip(rng.integers(N_LINKS - sizes + 1), sizes)]
+        [first + np.arange(n) for first, n in zip(rng.integers(N_LINKS - sizes + 1), sizes, strict=True)]
     )
     trip = np.arange(count).repeat(sizes)
     seconds = lengths[tails] / 10 * rng.lognormal(0, 0.1, count)[trip] * rng.lognormal(0, 0.4, len(trip))
