@@ -14,8 +14,10 @@ def default_members() -> list[Any]:
         members.ReducedRank(),
         members.Stepwise(),
         members.CategoryEffects(),
+        members.Additive(),
         members.PooledLinear(),
         members.Factors(),
         members.ColdStart(),
         members.History(),
+        members.BoostedTrees(),
     ]

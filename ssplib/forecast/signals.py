@@ -119,7 +119,9 @@ def _neighbours(network: Network | None, n_items: int) -> Matrix:
     if network is None:
         return sparse.csr_array((0, n_items))
     shape, ones = (n_items, len(network.nodes)), np.ones(len(network.tails))
-    into, out_of = (sparse.csr_array((ones, (network.arc_edges, ends)), shape) for ends in (network.heads, network.tails))
+    into, out_of = (
+        sparse.csr_array((ones, (network.arc_edges, ends)), shape) for ends in (network.heads, network.tails)
+    )
     blocks = []
     for near, far in ((into, out_of), (out_of, into)):
         step = sparse.csr_array(near @ (far / np.maximum(far.sum(axis=0), 1)).T)

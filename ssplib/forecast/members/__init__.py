@@ -1,5 +1,6 @@
 """The forecasting methods, one a file. Importing them registers the types that a model file may hold."""
 
+from .additive import Additive
 from .category_effects import CategoryEffects
 from .cold_start import ColdStart
 from .factors import Factors
@@ -12,8 +13,11 @@ from .ridge import Ridge
 from .screening import Screening
 from .self_selection import SelfSelection
 from .stepwise import Stepwise
+from .trees import BoostedTrees
 
 __all__ = [
+    "Additive",
+    "BoostedTrees",
     "CategoryEffects",
     "EachItem",
     "ColdStart",

@@ -72,12 +72,16 @@ class TreeRefinement:
     def forecast(self, requests: Requests, rows: Ints, items: Ints, earlier: Floats) -> Floats:
         sums = np.empty(len(rows))
         for chunk in row_chunks(len(rows), len(self.leaves)):
-            sums[chunk] = leaf_sums(self.leaves, self._masks(*_part(requests, rows[chunk]), items[chunk], earlier[chunk]))
+            sums[chunk] = leaf_sums(
+                self.leaves, self._masks(*_part(requests, rows[chunk]), items[chunk], earlier[chunk])
+            )
         return earlier + sums if self.features.floor is None else earlier * np.exp(sums)
 
     def _masks(self, requests: Requests, rows: Ints, items: Ints, earlier: Floats) -> Array:
         features, known = self.features, np.minimum(items, len(self.features.statistics) - 1)
-        masks = self.by_pair.reach(features.of_pairs(requests, rows, items, earlier, features.statistics[known, 0]))
+        masks = self.by_pair.reach(
+            features.of_pairs(requests, rows, items, earlier, features.statistics[known, 0])
+        )
         masks &= self.by_row.reach(_some(requests.features, features.context))[rows]
         is_usual = requests.offered is None and not requests.new_items
         if is_usual and len(features.statistics) * len(self.leaves) < MAX_CACHED_MASKS:
@@ -108,10 +112,12 @@ class BoostedTrees:
         if log.schema.network is None:
             return bool(log.encoding.usual.names)
         has_own_columns = len(log.context.number_names) >= max(12, log.n_items / 4)
-        return bool(log.encoding.varying) or has_own_columns or log.trips is not None
+        return bool(log.encoding.varying) or has_own_columns
 
     def tuned(self, log: Log, earlier: Floats) -> BoostedTrees:
-        return self if self.n_trees is not None else replace(self, n_trees=len(self._grown(log, earlier).leaves))
+        return (
+            self if self.n_trees is not None else replace(self, n_trees=len(self._grown(log, earlier).leaves))
+        )
 
     def refine(self, log: Log, earlier: Floats) -> TreeRefinement:
         return self.tuned(log, earlier)._grown(log, earlier)
@@ -121,7 +127,12 @@ class BoostedTrees:
         seen = np.flatnonzero(~np.isnan(log.values))
         size = min(len(seen), MAX_PAIRS, MAX_CELLS // (len(features.context) + len(features.attributes) + 20))
         sample = seen[np.sort(rng.choice(len(seen), size, replace=False))]
-        rows, items, values, earlier = log.rows[sample], log.items[sample], log.appeals[sample], earlier[sample]
+        rows, items, values, earlier = (
+            log.rows[sample],
+            log.items[sample],
+            log.appeals[sample],
+            earlier[sample],
+        )
         statistics = np.empty((size, 3))
         for fold in range(FOLDS):
             inside = rows % FOLDS == fold
@@ -130,7 +141,12 @@ class BoostedTrees:
             dense(log.features[:, features.context][rows]),
             statistics,
             _some(log.pair_features(rows, items), features.attributes),
-            np.vstack([features.of_pairs(*_part(log, rows[c]), items[c], earlier[c], statistics[c, 0]) for c in row_chunks(size, 100)]),
+            np.vstack(
+                [
+                    features.of_pairs(*_part(log, rows[c]), items[c], earlier[c], statistics[c, 0])
+                    for c in row_chunks(size, 100)
+                ]
+            ),
         ]
         weights = None if log.pair_weights is None else log.pair_weights[sample]
         if features.floor is None:
@@ -139,7 +155,11 @@ class BoostedTrees:
             targets = (values / np.maximum(earlier, features.floor)).clip(0.05)
             targets = np.minimum(targets, max(np.quantile(targets, 0.999), 5))
         least = int(np.clip(size // 300, 20, 200))
-        most = MAX_TREES if log.schema.network is None else int(np.clip(TREES_A_ROUTE // log.n_items, 10, MAX_TREES))
+        most = (
+            MAX_TREES
+            if log.schema.network is None
+            else int(np.clip(TREES_A_ROUTE // log.n_items, 10, MAX_TREES))
+        )
         splits, leaves = boost(
             np.hstack(blocks),
             targets,
