@@ -89,7 +89,7 @@ class Schema:
         others = self.parts.keys() & {*CONTEXT_KINDS[1:], "edge feature"}
         return None if others else tuple(self.named("number", "feature"))
 
-    @property
+    @cached_property
     def kinds(self) -> dict[str, str]:
         """The kind of each column of the context or of an item."""
         return self.context | self.attributes

@@ -21,7 +21,8 @@ from .rows import context_names, never_repeats
 
 ACTIONS = ("action_id", "item", "item_id", "arm", "product", "product_id", "sku", "article", "article_id")
 NOT_A_FEATURE = re.compile(
-    r"(?i)(.*[_ :])?(id|osmid|gid|fid|name|ref|label|geometry|geom|wkt|shape)|edge|link|segment|key|u|v|from|to"
+    r"(?i)(.*[_ :])?(id|osmid|gid|fid|name|ref|label|geometry|geom|wkt|shape)"
+    r"|edge|link|segment|key|u|v|from|to"
 )
 MEASURE = re.compile(r"([-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?) ?(mph|km/?h|kph|m|t)?")
 KILOMETRES_A_MILE = 1.609344

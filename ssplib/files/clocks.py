@@ -44,7 +44,8 @@ class Stamps:
         wall = [m and (m.replace(tzinfo=None) - EPOCH).total_seconds() for m in full]
         if not (zones := {m.tzinfo for m in full if m and m.tzinfo}):
             return cls(np.array(wall, float))
-        offsets = [None if (shift := m and m.utcoffset()) is None else shift.total_seconds() for m in full]
+        shifts = [None if m is None else m.utcoffset() for m in full]
+        offsets = [None if shift is None else shift.total_seconds() for shift in shifts]
         zone = getattr(zones.pop(), "key", None) if len(zones) == 1 else None
         return cls(np.array(wall, float), np.array(offsets, float), zone)
 
@@ -97,6 +98,16 @@ class Stamps:
             own = offsets_in(name, instants)
             is_local, low, high = is_local | (own == offsets), np.minimum(low, own), np.maximum(high, own)
         return np.where(is_local, wall, np.where(low == high, instants + low, np.nan)), instants
+
+    def near(self, offset: float | None) -> tuple[Floats, Floats]:
+        """`on_clock` for model format 1, which knew one offset: a clock within an hour of it is local."""
+        shifts = (
+            np.zeros(len(self))
+            if self.offsets is None or offset is None
+            else np.nan_to_num(offset - self.offsets)
+        )
+        local = self.wall + np.where(np.abs(shifts) > 3_600, shifts, 0)
+        return local, local
 
 
 def numbered_dates(name: str, values: Floats) -> Stamps | None:

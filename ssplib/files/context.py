@@ -14,12 +14,13 @@ from ..data.schema import CONTEXT_KINDS
 from ..errors import InputError
 from ..graphs.network import Network
 from ..limits import MAX_COLUMNS, MAX_ROWS, check_limit
+from .conforming import conformed
+from .costs.endpoints import read_endpoints
+from .costs.wide import CLOSED, edge_columns, feature_and_edge, read_costs, read_offers
 from .frames import array_cells, frame_cells, is_frame
-from .joining import conformed
 from .reader import Reader, Settings
 from .records import RecordReader, open_reader
 from .rows import finished_schema, report_unused, single_rows
-from .wide_costs import edge_columns, feature_and_edge, read_offers
 
 
 def read_context(
@@ -38,9 +39,9 @@ def read_context(
         return X if schema is None else conformed(X, schema)
     settings = Settings(schema, kinds=kinds, timezone=timezone)
     if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
-        return _read(open_reader(X, settings), network)
+        return _read(open_reader(X, settings, CLOSED), network)
     if is_frame(X) and not hasattr(X, "iloc"):
-        return _read(open_reader(X, settings), network)
+        return _read(open_reader(X, settings, CLOSED), network)
     if is_frame(X) and any(isinstance(name, str) for name in X.columns):
         return _read(RecordReader(frame_cells(X, with_index=False), len(X), settings, "X"), network)
 
@@ -63,16 +64,23 @@ def read_context(
     return requests if schema else replace(requests, schema=replace(requests.schema, by_name=False))
 
 
-def _read(reader: Reader, network: Network | None) -> Requests:
-    network = reader.fitted.network if reader.fitted else network
-    offers = {}
+def read_rows(reader: Reader, network: Network | None) -> dict[str, Any]:
+    """The fields of requests with a line each. Those put to a route model may have ends and closures."""
+    fields = {}
     if network is not None:
-        offers = read_offers(reader, network)
         costs = (name for name in edge_columns(reader) if not feature_and_edge(name)[0])
         reader.schema.columns |= dict.fromkeys(costs, "cost")
-    rows = single_rows(reader)
+        fields = read_offers(reader, network)
+        if reader.fitted is not None:
+            fields |= read_endpoints(reader, network) | {"excluded": read_costs(reader, network)[2]}
+    return fields | single_rows(reader)
+
+
+def _read(reader: Reader, network: Network | None) -> Requests:
+    network = reader.fitted.network if reader.fitted else network
+    fields = read_rows(reader, network)
     report_unused(reader)
-    return Requests(schema=finished_schema(reader, network=network), **rows, **offers)
+    return Requests(schema=finished_schema(reader, network=network), **fields)
 
 
 def _matrix(X: Any) -> Any:
@@ -87,7 +95,7 @@ def _matrix(X: Any) -> Any:
     check_limit("rows in X", matrix.shape[0], MAX_ROWS)
     check_limit("columns in X", matrix.shape[1], MAX_COLUMNS)
     if np.ma.isMaskedArray(X):
-        return X.astype(float).filled(np.nan)
+        return np.ma.filled(X.astype(float), np.nan)
     return np.array(X, object) if matrix.dtype.kind == "U" else matrix
 
 

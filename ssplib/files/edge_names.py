@@ -73,6 +73,8 @@ class EdgeFinder:
             ids, edges = self.ids
             if (found := ids.number(name)) >= 0:
                 return self._only(name, edges[found])
+            if self.is_written(name):
+                return self._written[name]
             if str(name).count("->") != 1:
                 return -1
             name = split_edge(name)
@@ -109,6 +111,10 @@ class EdgeFinder:
             )
         raise InputError(f"{place}: the graph has no edge {name!r}; its ids are {listing(self.ids[0], 4)}")
 
+    def is_written(self, text: Any) -> bool:
+        """Whether this is just how one edge of the graph is written, which settles what it means."""
+        return "->" in str(text) and self._written.get(text, -1) >= 0
+
     def is_name(self, text: Any) -> bool:
         """Whether some text is one node, or one edge by its ends or id."""
         ends = str(text).split("->")
@@ -136,11 +142,18 @@ class EdgeFinder:
             between.setdefault((ends[0], ends[1]), []).append(edge)
         return between
 
+    @cached_property
+    def _written(self) -> dict[str, int]:
+        written: dict[str, int] = {}
+        for number, name in enumerate(map(edge_name, self.network.edges)):
+            written[name] = -1 if name in written else number
+        return written
+
     def _only(self, name: Any, edges: list[int]) -> int:
         if len(edges) > 1:
             choices = listing(self.network.edges[edge] for edge in edges)
             raise InputError(
-                f"{_text(name)!r} could be any of the edges {choices}; name them u->v#key, or add a key column"
+                f"{_text(name)!r} could be any of the edges {choices}; write u->v#key, or add a key column"
             )
         return edges[0] if edges else -1
 

@@ -100,7 +100,7 @@ def _from_pandas(column: Any) -> Cells:
         return Stamps(wall, wall - instants, getattr(zone, "key", None) or getattr(zone, "zone", None))
     if column.dtype == "category":
         return Labels(column.cat.codes.to_numpy(np.int32), Names(column.cat.categories.tolist()))
-    return np.where(column.isna(), None, column.to_numpy(object)).tolist()
+    return [None if gap else cell for cell, gap in zip(column.tolist(), column.isna().tolist(), strict=True)]
 
 
 def _from_polars(column: Any) -> Cells:

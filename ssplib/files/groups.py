@@ -12,6 +12,7 @@ import numpy as np
 from oracles.arrays import Array, Floats, Ints, Mask, Rows
 
 from ..data import Labels, Pairs
+from ..limits import MAX_DENSE_CELLS, check_limit
 
 Values = Floats | Labels  # a typed column
 
@@ -61,6 +62,10 @@ class Groups:
         """The items of some lines, which come group by group."""
         return Pairs.of_rows(self.of_line[lines], items[lines], len(self))
 
+    def means(self, values: Floats | None) -> Floats | None:
+        """Each group's mean."""
+        return None if values is None else np.bincount(self.of_line, values) / np.bincount(self.of_line)
+
     def shared(self, values: Any) -> tuple[Any, Mask | None]:
         """Each group's first value that is not missing, and a mask of the lines that differ, if any do."""
         if self.are_single:
@@ -82,6 +87,27 @@ def cells_of(values: Values) -> Array:
 def is_filled(values: Values) -> Mask:
     """Where a typed column is not missing."""
     return values.codes >= 0 if isinstance(values, Labels) else ~np.isnan(values)
+
+
+def renamed(labels: Labels, names: Sequence[Any]) -> Labels:
+    """The same column with a new name, or None, for each of its own. Those that become equal merge."""
+    merged = Labels.of([*names, None])
+    return Labels(merged.codes[labels.codes], merged.names)
+
+
+def distinct_pairs(rows: Ints, items: Ints, n_rows: int) -> Pairs | None:
+    """Pairs from entries in any order, or None if there are none."""
+    if not len(rows):
+        return None
+    keys = np.sort((rows.astype(np.int64) << 32) + items)
+    keys = keys[_changes([keys])]
+    return Pairs.of_rows(keys >> 32, keys & 0xFFFFFFFF, n_rows)
+
+
+def every_item(n_rows: int, n_items: int) -> Pairs:
+    """Rows that each have all items."""
+    check_limit("candidates", n_rows * n_items, MAX_DENSE_CELLS)
+    return Pairs.of_sizes(np.full(n_rows, n_items), np.tile(np.arange(n_items, dtype=np.int32), n_rows))
 
 
 def _changes(keys: Sequence[Array]) -> Mask:

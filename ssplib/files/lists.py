@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data import Labels, Pairs
 from ..names import Names, label
-from .reader import renamed
+from .groups import renamed
 
 SEPARATORS = ";|,\n"
 ARROW = re.compile(r"\s*->\s*")
@@ -20,7 +20,7 @@ ARROW = re.compile(r"\s*->\s*")
 def read_lists(cells: Labels, is_name: Callable[[str], bool], arrows: bool = False) -> tuple[Pairs, Names]:
     """Each row's items, in order, and their names. A cell is `a;b`, `a|b`, `a,b`, `a b` or `["a", "b"]`.
 
-    Text is split at one mark after another, but not once it is a known name. `arrows`: `a -> b` is a list too.
+    Text is split at one mark after another, until it is a known name. With `arrows`, `a -> b` is a list.
     """
     numbers: dict[Any, int] = {}
     items, sizes = array("i"), []

@@ -9,14 +9,15 @@ from typing import Any
 from ..data import Log, Schema
 from ..errors import InputError
 from ..names import Names
+from .actions.constraints import LIST_COLUMNS
+from .actions.impressions import Roles, read_set_log
+from .actions.vowpal_wabbit import is_vowpal_wabbit, read_vowpal_wabbit
 from .catalogue import in_order, read_action_features
-from .impressions import LIST_COLUMNS, Roles, read_impressions
+from .conforming import conformed
 from .joining import read_each
-from .outcomes import without_outcomes
 from .reader import Settings
 from .records import open_reader
 from .rows import finished_schema, origins, report_unused
-from .vowpal_wabbit import is_vowpal_wabbit, read_vowpal_wabbit
 
 
 def read_log(
@@ -57,12 +58,14 @@ def read_log(
         described, features, feature_kinds = read_action_features(action_features, like)
 
     def read(table: Any, settings: Settings) -> Log:
+        if isinstance(table, Log):
+            return conformed(table, schema or table.schema)
         if is_vowpal_wabbit(table, schema):
             if roles != Roles() or kinds or features is not None:
                 raise InputError(f"{table} is Vowpal Wabbit text, which has no columns to name")
             return read_vowpal_wabbit(table, schema)
         reader = open_reader(table, settings, LIST_COLUMNS)
-        fields = read_impressions(reader, roles, described or Names())
+        fields = read_set_log(reader, roles, described or ())
         report_unused(reader, refuse_names=False)
         own = finished_schema(reader, actions=fields.pop("actions", None))
         return Log(schema=own, origins=origins(reader, len(fields["context"])), **fields)
@@ -72,9 +75,6 @@ def read_log(
         log = replace(
             log, catalogue=in_order(features, described, Names([*log.schema.actions, *log.new_items]))
         )
-    if schema is not None:
-        return log
-    log = without_outcomes(log, kinds or ())
-    if feature_kinds:
+    if feature_kinds and schema is None:
         return replace(log, schema=replace(log.schema, attributes=feature_kinds | log.schema.attributes))
     return log

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -12,14 +13,14 @@ from ..data import Log, Schema
 from ..errors import InputError, listing, note
 from ..graphs.network import Network
 from .catalogue import edge_catalogue
-from .joining import read_each, without_unknown_edges
-from .line_edges import names_edges
-from .long_costs import Roles, read_long
-from .outcomes import without_outcomes
+from .conforming import conformed, without_unknown_edges
+from .costs.line_edges import names_edges
+from .costs.long import Roles, read_long
+from .costs.wide import CLOSED, edge_columns, feature_and_edge, network_of_header, read_costs, read_offers
+from .joining import read_each
 from .reader import Reader, Settings
 from .records import open_reader
 from .rows import finished_schema, origins, read_weights, report_unused, single_rows
-from .wide_costs import CLOSED, edge_columns, feature_and_edge, network_of_header, read_costs, read_offers
 
 
 def read_observations(
@@ -50,23 +51,23 @@ def read_observations(
     """
     if schema is not None and schema.network is None:
         raise InputError("a table of costs needs the schema of a route model")
-    network = (
-        schema.network
-        if schema
-        else graph
-        if isinstance(graph, Network | None)
-        else Network.from_graph(graph)
-    )
-    roles = Roles(time, tail, head, cost, weight)
+    if isinstance(source, Log) and schema is None and (graph is None or graph is source.graph):
+        graph = source.schema.network
+    given = schema.network if schema else graph
+    network = given if isinstance(given, Network | None) else Network.from_graph(given)
 
     def read(table: Any, settings: Settings) -> Log:
-        return _read(open_reader(table, settings, CLOSED), network, roles)
+        if not isinstance(table, Log):
+            return _read(open_reader(table, settings, CLOSED), network, Roles(time, tail, head, cost, weight))
+        if schema is not None or network in (None, table.schema.network):
+            return conformed(table, schema or table.schema)
+        return conformed(replace(table, catalogue=None), replace(table.schema, network=network))
 
-    log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read, network)
-    if schema is None and log.schema.network is not None:
-        log = without_outcomes(
-            Log(**log.parts() | {"catalogue": edge_catalogue(log.schema.network)}), kinds or ()
-        )
+    log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read)
+    if log.schema.network is None:
+        raise InputError("this is a log of shown actions, not of edge costs")
+    if schema is None and log.catalogue is None:
+        return replace(log, catalogue=edge_catalogue(log.schema.network))
     return log
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,22 +13,13 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Columns, Labels, Schema
-from ..data.schema import CONTEXT_KINDS
 from ..errors import InputError, listing
 from ..names import Names, loosely
-from .clocks import Stamps, checked_zone, numbered_dates
-from .groups import Values
+from .clocks import Stamps, checked_zone
+from .groups import Values, renamed
+from .kinds import KINDS, MISSING, USELESS
 
-KINDS = (*CONTEXT_KINDS, "edge feature", "ignored")
-USELESS = ("empty", "a row index", "a shape or other object")
-MISSING = ["", "na", "n/a", "#n/a", "NaN", "null", "<na>", "\\N"]
-RESPELLED: dict[str, str | None] = {word.lower(): None for word in MISSING} | {
-    "true": "true",
-    "false": "false",
-}
-NAMELESS = re.compile(r"column \d+|unnamed: ?[\d.]+|\.\.\.\d+|__index_level_0__")
-ROW_NUMBER = re.compile(r"index|level_0|id|row|row_?(id|nr|number)")
-IDENTIFIER = re.compile(r"(.*[_ ])?[Ii][Dd]|.*[a-z]Id")
+RESPELLED = dict.fromkeys(map(str.lower, MISSING)) | {"true": "true", "false": "false"}
 loose = lru_cache(maxsize=2**16)(loosely)
 
 
@@ -58,7 +48,7 @@ class Reader(ABC):
         source, lines, unit: what to call the table and each of its lines in a message.
         known: the schema that the table is read like, if any.
         known_as: the name there of each context or attribute column that is here.
-        instants: by line, those of each date column that was read.
+        clocked: the local times and the instants of each date column that was read.
     """
 
     def __init__(
@@ -73,8 +63,8 @@ class Reader(ABC):
             checked_zone(settings.timezone)
             if self.fitted and self.fitted.timezone != settings.timezone:
                 raise InputError(f"the model's clock is {self.fitted.clock}; fit it again to change that")
-        self.instants: dict[str, Floats] = {}
-        self.known_as = dict(_known_columns(known, self.names)) if known.columns and known.by_name else {}
+        self.clocked: dict[str, tuple[Floats, Floats]] = {}
+        self.known_as = dict(_known_columns(known, self.names)) if known.kinds and known.by_name else {}
         self.kinds = {}
         for name, kind in (settings.kinds or {}).items():
             if kind not in KINDS:
@@ -110,7 +100,7 @@ class Reader(ABC):
 
     @abstractmethod
     def text(self, name: str, lines: Ints) -> Any:
-        """An array of some cells as text."""
+        """Some cells as text."""
 
     def refuse_empty_rows(self) -> None:  # noqa: B027
         """Where each row gets an answer, to skip one would shift the later ones. Only files skip any."""
@@ -127,7 +117,7 @@ class Reader(ABC):
         return f"{self.source}, {self.unit} {self.lines[line]}"
 
     def refuse(self, name: str, bad: Mask | None, problem: str) -> None:
-        """Raise an error for the first bad cell. `problem` continues a sentence that starts with its value."""
+        """Raise an error for the first bad cell. `problem` follows its value in the sentence."""
         if bad is not None and bad.any():
             value = self.cell(name, line := int(bad.argmax()))
             shown = "an empty cell" if value is None else repr(str(value)[:60])
@@ -192,7 +182,7 @@ class Reader(ABC):
 
     def values(self, name: str) -> Values:
         """A column, read as the kind that was settled."""
-        kind = self.schema.attributes.get(name) or self.schema.columns[name]
+        kind = self._kind(name)
         readers: dict[str, Callable[[str], Values]] = {"category": self.levels, "date": self.dates}
         return self.hours(name) if kind == "time of day" else readers.get(kind, self.finite_numbers)(name)
 
@@ -234,63 +224,48 @@ class Reader(ABC):
         return labels
 
     def dates(self, name: str) -> Floats:
-        """A column of dates on the local clock."""
-        known = self.known.date_styles.get(self.known_as.get(name, name))
-        day_first = self.settings.day_first
-        stamps, day_first = self.stamps(
-            name, (known or {}).get("day_first") if day_first is None else day_first
-        )
-        if self.fitted is None and self.schema.timezone is None and stamps.zone not in (None, "UTC"):
+        """A column of dates on the local clock: the named one, or else that of its training stamps."""
+        style = self.known.date_styles.get(self.known_as.get(name, name), {})
+        day_first = style.get("day_first") if self.settings.day_first is None else self.settings.day_first
+        stamps, day_first = self.stamps(name, day_first)
+        if self.fitted is None and self.schema.timezone is None and stamps.zone != "UTC":
             self.schema.timezone = stamps.zone
         zone = self.schema.timezone
-        readings = None if zone else known["readings"] if known and "readings" in known else stamps.readings()
+        readings = None if zone else style["readings"] if "readings" in style else stamps.readings()
         self.schema.date_styles[name] = {"day_first": day_first, "readings": readings}
-        local, self.instants[name] = stamps.on_clock(zone, readings)
-        clock = Schema(date_styles={name: {"readings": readings}}).clock
-        problem = (
-            f"cannot be put on the training clock ({clock}); fit with --timezone, such as America/New_York"
+        clocked = stamps.near(style["offset"]) if "offset" in style else stamps.on_clock(zone, readings)
+        if (lost := np.isnan(clocked[0]) & ~np.isnan(stamps.wall)).any():
+            clock = Schema(date_styles={name: {"readings": readings}}).clock
+            self.refuse(
+                name, lost, f"cannot be put on the training clock ({clock}); fit with --timezone ZONE"
+            )
+        self.clocked[name] = clocked
+        return clocked[0]
+
+    def columns(self, names: Sequence[str]) -> Columns:
+        """Some columns whose kinds are settled, by line."""
+        numbers = [name for name in names if self._kind(name) == "number"]
+        others = self.assembled(
+            {name: self.values(name) for name in names if self._kind(name) != "number"}, len(self)
         )
-        self.refuse(name, np.isnan(local) & ~np.isnan(stamps.wall), problem)
-        return local
+        matrix = self.finite(numbers, self.matrix(numbers))
+        matrix = np.hstack([matrix, others.numbers]) if others.number_names else matrix
+        numbers = [*map(self.known_as.get, numbers, numbers), *others.number_names]
+        return Columns(matrix, tuple(numbers), others.labels, others.dates)
 
-    def columns(
-        self, names: Sequence[str], values: Mapping[str, Values] | None = None, n_rows: int = -1
-    ) -> Columns:
-        """Columns whose kinds are settled, under their names in training: by line, or these `values`."""
-        kinds = {name: self.schema.attributes.get(name) or self.schema.columns[name] for name in names}
-        numbers = [name for name, kind in kinds.items() if kind not in ("category", "date")]
-        if values is None:
-            plain = "time of day" not in kinds.values()
-            values = {name: self.values(name) for name in names if not (plain and kinds[name] == "number")}
-        if numbers and numbers[0] not in values:
-            matrix = self.finite(numbers, self.matrix(numbers))
-        else:
-            blocks: list[Any] = [values[name] for name in numbers]
-            matrix = np.array(blocks).T if blocks else np.empty((len(self) if n_rows < 0 else n_rows, 0))
-        rename, typed = self.known_as.get, dict[str, Any](values)
-        labels = {rename(name, name): typed[name] for name in typed if kinds[name] == "category"}
-        dates = {rename(name, name): typed[name] for name in typed if kinds[name] == "date"}
-        return Columns(matrix, tuple(map(rename, numbers, numbers)), labels, dates)
+    def assembled(self, values: Mapping[str, Any], n_rows: int) -> Columns:
+        """Columns from their values, under the names that they had in training."""
+        numbers, labels, dates = dict[str, Any](), dict[str, Any](), dict[str, Any]()
+        for name, column in values.items():
+            {"category": labels, "date": dates}.get(self._kind(name), numbers)[
+                self.known_as.get(name, name)
+            ] = column
+        return Columns(
+            np.array([*numbers.values()]).reshape(len(numbers), n_rows).T, tuple(numbers), labels, dates
+        )
 
-
-def kind_of_numbers(name: str, values: Floats) -> str:
-    """What a column of numbers holds, judged by its name and its values."""
-    if not len(known := values[~np.isnan(values)]):
-        return "empty"
-    if numbered_dates(name, known) is not None:
-        return "date"
-    nameless, counter = NAMELESS.fullmatch(name.lower()), ROW_NUMBER.fullmatch(name.lower())
-    if not (nameless or counter or IDENTIFIER.fullmatch(name)) or (np.floor(known) != known).any():
-        return "number"
-    if nameless or (counter and len(np.unique(known)) == len(known)):
-        return "a row index"
-    return "category" if IDENTIFIER.fullmatch(name) else "number"
-
-
-def renamed(labels: Labels, names: Sequence[Any]) -> Labels:
-    """The same column with a new name, or None, for each of its own. Those that become equal merge."""
-    merged = Labels.of([*names, None])
-    return Labels(merged.codes[labels.codes], merged.names)
+    def _kind(self, name: str) -> str:
+        return self.schema.attributes.get(name) or self.schema.columns[name]
 
 
 @lru_cache(maxsize=32)
@@ -304,9 +279,6 @@ def _index(header: tuple[str, ...]) -> tuple[Names, dict[str, list[str]]]:
 
 @lru_cache(maxsize=32)
 def _known_columns(schema: Schema, names: Names) -> dict[str, str]:
-    found = ((names.find(known), known) for known in schema.kinds)
-    return {
-        here: known
-        for here, known in found
-        if here is not None and (here == known or here not in schema.kinds)
-    }
+    kinds = schema.kinds
+    found = ((names.find(known), known) for known in kinds)
+    return {here: known for here, known in found if here is not None and (here == known or here not in kinds)}

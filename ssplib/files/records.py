@@ -26,7 +26,9 @@ from ..names import Names, label
 from .clocks import Stamps, numbered_dates
 from .contents import is_path
 from .frames import Cells, dict_cells, frame_cells, is_frame, record_cells
-from .reader import Reader, Settings, kind_of_numbers, loose, renamed
+from .groups import renamed
+from .kinds import kind_of_numbers
+from .reader import Reader, Settings, loose
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
 FEW_ROWS = 10_000  # past this, polars reads text faster than Python does

@@ -2,38 +2,24 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from oracles.arrays import Floats
 
-from ..data import Columns, Labels, Schema
+from ..data import Labels, Schema
 from ..data.schema import CONTEXT_KINDS
 from ..errors import InputError, listing, note
 from ..names import Names
-from .clocks import NAMED_AS_A_TIME
 from .edge_names import finder
-from .groups import Groups, Values
+from .groups import Values
+from .kinds import NAMELESS, ROW_NUMBER
 from .lists import read_lists
-from .reader import NAMELESS, ROW_NUMBER, Reader, loose
+from .reader import Reader, loose
+from .times import row_times
 
-TIMES = (
-    "time",
-    "timestamp",
-    "datetime",
-    "date",
-    "day",
-    "hour",
-    "minute",
-    "period",
-    "t",
-    "measurement_tstamp",
-)
-SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60}
-LATER_TIME = re.compile(r"(?i)(^|[^a-z])(end|arriv|exit|finish|done|drop|complet|click)")
 USERS = ("user_id", "customer_id", "visitor_id")
 ROWS_TO_TELL_IDS = 200
 # A column that had one of these parts in training is expected to go unused in a request.
@@ -93,7 +79,7 @@ def single_rows(reader: Reader, time: str | None = None) -> dict[str, Any]:
             if reader.schema.columns[n] != "category" or not never_repeats(reader, n, reader.values(n))
         ]
     context = reader.columns(names)
-    return {"context": context, "times": row_times(reader, context, None, time), "users": users}
+    return {"context": context, "times": row_times(reader, time), "users": users}
 
 
 def read_users(reader: Reader) -> Labels | None:
@@ -120,47 +106,6 @@ def read_weights(reader: Reader, given: str | None) -> Floats | None:
 def origins(reader: Reader, n_rows: int) -> Labels:
     """What to call the table in front of a line's number, for each row."""
     return Labels(np.zeros(n_rows, np.int32), Names([f"{reader.source}, {reader.unit}"]))
-
-
-def time_column(dates: Sequence[str]) -> str | None:
-    """The one of some date columns that tells when a row began."""
-    usual = [*map(loose, TIMES)]
-    dates = [name for name in dates if not LATER_TIME.search(name)]
-    return min(
-        dates,
-        key=lambda name: (loose(name) not in usual, not NAMED_AS_A_TIME.search(name.lower())),
-        default=None,
-    )
-
-
-def row_times(
-    reader: Reader, context: Columns, groups: Groups | None = None, given: str | None = None
-) -> Floats | None:
-    """Each row's instant, if the context has a date. A row without one has that of the row before."""
-    here = {known: name for name, known in reader.known_as.items()}
-    named = [reader.column(given, "time column")] if given else reader.known.times
-    trained = [name for name in named if name in context.dates]
-    if (known := trained[0] if trained else time_column(list(context.dates))) is None:
-        return None
-    name = here.get(known, known)
-    instants = reader.instants[name] if groups is None else groups.shared(reader.instants[name])[0]
-    if not (filled := ~np.isnan(instants)).any():
-        return None
-    parts = [each for each in context.number_names if loose(each) in ("time", "hour", "minute")]
-    if parts and not np.nansum(context.dates[known] % 86_400):
-        for part in parts:
-            instants = instants + np.nan_to_num(context.select((part,))[:, 0]) * unit_seconds(
-                reader, here.get(part, part)
-            )
-    reader.schema.times = [known]
-    if filled.all():
-        return instants
-    return instants[np.maximum.accumulate(np.where(filled, np.arange(len(filled)), filled.argmax()))]
-
-
-def unit_seconds(reader: Reader, name: str) -> int:
-    """The seconds that 1 stands for in a column that is part of a time."""
-    return 3_600 if reader.schema.columns[name] == "time of day" else SECONDS.get(loose(name), 1)
 
 
 def finished_schema(reader: Reader, **items: Any) -> Schema:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from oracles.arrays import Floats, Ints
@@ -12,7 +11,8 @@ from oracles.arrays import Floats, Ints
 from ...data import Labels
 from ...names import Names, label
 from ..clocks import Stamps, numbered_dates
-from ..reader import Reader, Settings, renamed
+from ..groups import renamed
+from ..reader import Reader, Settings
 from .dates import clock_hours, looks_like_dates, read_dates
 from .kinds import judge
 from .numbers import MISSING_NUMBER, NumberReader, as_text, filled_text
@@ -68,9 +68,7 @@ class ColumnReader(Reader):
         return hours.to_numpy()
 
     def text(self, name: str, lines: Ints) -> Any:
-        cells = as_text(self.table.columns[name].gather(lines)).fill_null("")
-        blocks = (np.array(cells[at : at + 2**16].to_list(), "T") for at in range(0, len(cells), 2**16))
-        return np.concatenate([*blocks])
+        return as_text(self.table.columns[name].gather(lines)).fill_null("").to_list()
 
     def refuse_empty_rows(self) -> None:
         self.table.refuse_empty_rows()

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..reader import IDENTIFIER, kind_of_numbers
+from ..kinds import IDENTIFIER, kind_of_numbers
 from .dates import clock_hours, looks_like_dates
 from .numbers import MISSING_NUMBER, NumberReader, as_text, filled_text, parse, plain_numbers
 

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import polars as pl
 
-from ..reader import MISSING
+from ..kinds import MISSING
 from .table import Table
 
 MISSING_NUMBER = [*MISSING, "NaT", "none", "-", "--", "?"]
@@ -63,11 +63,8 @@ class NumberReader:
         distinct = text.drop_nulls().unique()
         if len(distinct) < 20 and all(cell.lower() in BOOLEANS for cell in distinct):
             return text.str.to_lowercase().replace_strict(BOOLEANS, return_dtype=pl.Float64), None
-        if (
-            text.drop_nulls().head(20).str.contains(DURATION).all()
-            and (values := _seconds(text)).count() == text.count()
-        ):
-            return values, None
+        if distinct.str.contains(DURATION).all():
+            return _seconds(text), None
         values = _without_nan(self._with_best_mark(name, text))
         strays = values.is_null() & text.is_not_null()
         return values, strays if strays.any() else None

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
 
-from ..errors import InputError
-from ..storage.atomic import FilePath
-from .contents import read_lines
+from ...errors import InputError
+from ...storage.atomic import FilePath
+from ..contents import read_lines
 
 Features = dict[str, float]
 
 
 @dataclass
 class Example:
-    """One decision. `picks` has the action's line in it, the cost, the probability and the line in the file."""
+    """One decision. A pick is the action's place in it, the cost, the probability and the file's line."""
 
     shared: Features | None = None
     actions: list[Features] = field(default_factory=list)
@@ -46,7 +46,9 @@ def read_examples(path: FilePath) -> list[Example]:
 
 def _labels(head: str, bar: str) -> list[str]:
     """The words before the bar, without the tag: a last word that touches the bar, or starts with a quote."""
-    words = head.rpartition("\t")[2].split() if "\t" in head.rstrip() else head.split()
+    words = head.rstrip().split("\t", 1)[-1].split()
+    if bar and head.lstrip() == "shared":
+        raise ValueError("a word that touches the bar is a tag, so write 'shared |' with a space")
     if not bar and words[:1] != ["ccb"]:
         raise ValueError("expected '|' before the features")
     return words[:-1] if words and ((bar and not head[-1].isspace()) or words[-1][0] == "'") else words
@@ -63,8 +65,8 @@ def _add_line(example: Example, words: list[str], features: Features, number: in
     elif kind not in ("action", "") or example.included:
         raise ValueError("expected a ccb shared line, then action lines, then slot lines")
     else:
-        # In cb_adf a bare number only names the action.
-        for word in (word for word in labels if not kind and not word.isdecimal()):
+        # In cb_adf a bare word only names the action.
+        for word in (word for word in labels if not kind and ":" in word):
             if example.picks:
                 raise ValueError(
                     "a second label in one example; cb_adf examples need a blank line between them"
@@ -123,7 +125,7 @@ def _features(text: str) -> Features:
             except ValueError:
                 name, value = word, 1.0  # city:paris
             if not name:  # these go by their place
-                name, unnamed = str(unnamed), unnamed + 1
+                name, unnamed = f":{unnamed}", unnamed + 1
             key = f"{space}^{name}" if space else name
             features[key] = features.get(key, 0.0) + factor * value
             if not math.isfinite(features[key]):

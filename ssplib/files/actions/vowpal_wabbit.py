@@ -12,15 +12,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..data import Columns, Labels, Log, Pairs, Schema
-from ..errors import InputError, note
-from ..limits import MAX_ACTIONS, MAX_COLUMNS, check_limit
-from ..names import Names
-from .contents import BINARY_EXTENSIONS, extension, is_path
+from ...data import Columns, Labels, Log, Pairs, Schema
+from ...errors import InputError, note
+from ...limits import MAX_ACTIONS, MAX_COLUMNS, check_limit
+from ...names import Names
+from ..contents import BINARY_EXTENSIONS, extension, is_path
 from .vowpal_text import Example, Features, read_examples
 
+# A table's header may have bars too, but has no label or space before the first, and no colon after it.
 FIRST_LINE = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(ccb\s|(shared +|[^\s|]+:[^\s|]+:[^\s|]+ *)[^\s|]* *\||'?\S*\|[^|\n]*:[^\n]*\n|('\S* *)?\||shared\|)"
+    rb"(\xef\xbb\xbf)?\s*(ccb\s|\||shared\s*\||(shared +|[^\s|]+:[^\s|]+:[^\s|]+ *|')[^\s|]* *\|"
+    rb"|\S*\|[^\n]*:)"
 )
 
 
@@ -47,7 +49,9 @@ def read_vowpal_wabbit(path: Any, fitted: Schema | None = None, outcomes: bool =
     every = read_examples(path)
     examples = [example for example in every if example.picks or not outcomes]
     if not examples:
-        raise InputError(f"{path} has no example" + (" with a label" if outcomes else ""))
+        raise InputError(
+            f"{path} has no example" + (" with a label; one needs a space before its bar" * outcomes)
+        )
     if unlabelled := len(every) - len(examples):
         note(f"Left out {unlabelled:,} of {len(every):,} examples, which have no label.")
     shared, lines = (

@@ -9,9 +9,9 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints, Mask
 
-from .groups import Groups
-from .outcomes import OUTCOME
-from .reader import Reader
+from ..groups import Groups
+from ..outcomes import OUTCOME
+from ..reader import Reader
 
 REWARDS = ("click", "clicked", "clicks", "is_click", "conversion", "converted", "purchased", "revenue")
 TOTALS = ("total_reward", "set_reward", "slate_reward")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -12,14 +13,14 @@ import numpy as np
 
 from oracles.arrays import Ints, Mask
 
-from ..data import Labels, Pairs
-from ..errors import InputError
-from ..graphs.network import Network
-from ..names import Names
-from .edge_names import EDGE_IDS, HEADS, SHORTEST, TAILS, finder, graph_of, node_places, split_edge
-from .groups import Groups
-from .lists import read_lists
-from .reader import Reader, renamed
+from ...data import Labels, Pairs
+from ...errors import InputError
+from ...graphs.network import Network
+from ...names import Names
+from ..edge_names import EDGE_IDS, HEADS, SHORTEST, TAILS, finder, graph_of, node_places, split_edge
+from ..groups import Groups, renamed
+from ..lists import read_lists
+from ..reader import Reader
 
 LISTS = {"edges": ("edge_ids", "links", "link_ids", "segments"), "route": ("nodes", "path")}
 UNNAMED = -2  # and -1 is an edge that the graph lacks
@@ -33,9 +34,17 @@ class LineEdges:
     single: Ints
     lists: Pairs | None = None
 
-    @property
+    @cached_property
     def is_list(self) -> Mask:
         return self.single == UNNAMED
+
+    def of_lines(self, lines: Ints) -> tuple[Ints, Ints]:
+        """The line and the edge of each traversal in some lines."""
+        if self.lists is None:
+            return lines, self.single[lines]
+        both = Pairs.join([Pairs.of_sizes(np.ones(len(self.single), int), self.single), self.lists])
+        pairs = both.take(lines + len(self.single) * self.is_list[lines])[0]
+        return lines[pairs.rows], pairs.items
 
 
 def names_edges(reader: Reader) -> bool:
@@ -104,7 +113,7 @@ def _ends(reader: Reader, tail: str | None, head: str | None, learning: bool) ->
 def _lists(
     reader: Reader, role: str, network: Network | None, alone: bool
 ) -> tuple[str, Pairs, Names] | None:
-    """A column's lists of edges, and their names. Beside other columns of edges, `route` may be a bus line's."""
+    """A column's lists of edges, and their names. Beside other edges, `route` may be a bus line."""
     if not (found := reader.holding(role, LISTS[role])):
         return None
     pairs, names = read_lists(
@@ -151,7 +160,9 @@ def _network_of(reader: Reader, ends: Labels | None, ids: Labels | None, lists: 
     names = [name for _, _, each in lists for name in each] + [*(ids.names if ids and not ends else ())]
     is_listed = np.any([pairs.sizes > 0 for _, pairs, _ in lists] or [np.zeros(len(reader), bool)], axis=0)
     if ends is not None:
-        names += [ends.names[code] for code in np.flatnonzero(np.bincount(ends.codes[~is_listed] + 1)[1:])]
+        names += [
+            ends.names[code] for code in np.flatnonzero(np.bincount(ends.codes[~is_listed] + 1)[1:]).tolist()
+        ]
     texts = (split_edge(name) if type(name) is str and "->" in name else name for name in names)
     edges = [
         edge[:2] if edge[-1] is SHORTEST else edge for edge in texts if isinstance(edge, tuple) and edge[1:]

@@ -10,12 +10,13 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints
 
-from ..data import Columns, Pairs
-from ..errors import InputError, listing
-from ..graphs.network import Network
-from .edge_names import finder, graph_of, split_edge
-from .lists import read_lists
-from .reader import Reader, loose
+from ...data import Columns, Pairs
+from ...errors import InputError, listing
+from ...graphs.network import Network
+from ..edge_names import finder, graph_of, split_edge
+from ..groups import distinct_pairs
+from ..lists import read_lists
+from ..reader import Reader, loose
 
 CLOSED = ("closed", "closed_edges", "closed_roads", "closures", "is_closed")
 Slots = dict[str, tuple[list[str], Ints]]  # for each feature, or "" for the cost: its columns and their edges
@@ -23,7 +24,8 @@ Slots = dict[str, tuple[list[str], Ints]]  # for each feature, or "" for the cos
 
 def edge_columns(reader: Reader) -> tuple[str, ...]:
     """The columns that are about one edge: its cost, a `name@u->v` feature or a `closed@u->v` flag."""
-    return tuple(name for name in reader.header if "->" in name and reader.kinds.get(name) != "ignored")
+    names = (name for name in reader.header if "->" in name and name not in reader.known_as)
+    return tuple(name for name in names if reader.kinds.get(name) != "ignored")
 
 
 def feature_and_edge(name: str) -> tuple[str, str]:
@@ -60,8 +62,8 @@ def read_offers(reader: Reader, network: Network) -> dict[str, Any]:
         return {}
     edges = np.unique(np.concatenate([each for _, each in slots.values()]))
     table = np.full((len(reader), len(edges), len(slots)), np.nan)
-    for place, (feature, (columns, own)) in enumerate(slots.items()):
-        table[:, np.searchsorted(edges, own), place] = reader.finite(columns, reader.matrix(columns))
+    for place, (feature, (columns, found)) in enumerate(slots.items()):
+        table[:, np.searchsorted(edges, found), place] = reader.finite(columns, reader.matrix(columns))
         reader.schema.columns |= dict.fromkeys(columns, "edge feature")
         reader.schema.attributes[feature] = "number"
     offered = Pairs.of_sizes(np.full(len(reader), len(edges)), np.tile(edges.astype(np.int32), len(reader)))
@@ -77,7 +79,7 @@ def read_costs(reader: Reader, network: Network) -> tuple[Pairs, Floats, Pairs |
     costs = reader.matrix(columns)
     reader.finite(columns, np.minimum(costs, 0))
     rows, places = np.nonzero(costs == np.inf)
-    closures = [(rows, edges[places]), listed_closures(reader, network)]
+    closures = [(rows, edges[places]), _listed_closures(reader, network)]
     for flags, flagged in (each for feature, each in slots.items() if feature):
         for name, edge in zip(flags, flagged, strict=True):
             rows = np.flatnonzero(reader.flags(name))
@@ -91,7 +93,7 @@ def read_costs(reader: Reader, network: Network) -> tuple[Pairs, Floats, Pairs |
     return Pairs.of_sizes(seen.sum(axis=1), timed), costs[seen], closed
 
 
-def listed_closures(reader: Reader, network: Network) -> tuple[Ints, Ints]:
+def _listed_closures(reader: Reader, network: Network) -> tuple[Ints, Ints]:
     """The lines and the edges of a column that lists closed edges."""
     if (name := reader.claim("closed", CLOSED)) is None:
         return np.empty(0, int), np.empty(0, int)
@@ -106,22 +108,15 @@ def listed_closures(reader: Reader, network: Network) -> tuple[Ints, Ints]:
     return lists.rows[closed >= 0], closed[closed >= 0]
 
 
-def distinct_pairs(rows: Ints, items: Ints, n_rows: int) -> Pairs | None:
-    """Pairs from entries in any order, or None if there are none."""
-    if not len(rows):
-        return None
-    keys = np.unique((rows.astype(np.int64) << 32) + items)
-    return Pairs.of_rows(keys >> 32, keys & 0xFFFFFFFF, n_rows)
-
-
 @lru_cache(maxsize=8)
 def _slots(network: Network, names: tuple[str, ...], source: str, skip_unknown: bool) -> Slots:
     edges, features = finder(network), dict[str, dict[int, str]]()
     for name in names:
         feature, text = feature_and_edge(name)
-        if skip_unknown and edges.number(split_edge(text)) < 0:
+        edge = text if edges.is_written(text) else split_edge(text)
+        if skip_unknown and edges.number(edge) < 0:
             continue
-        number = edges.require(split_edge(text), f"{source}, header")
+        number = edges.require(edge, f"{source}, header")
         if (other := features.setdefault(feature, {}).setdefault(number, name)) != name:
             raise InputError(f"{source}: the columns {other!r} and {name!r} name the same edge")
     return {

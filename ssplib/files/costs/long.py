@@ -1,0 +1,194 @@
+"""Costs with a line a traversal, as feeds and fleets keep them, or a line a trip with only its total."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from oracles.arrays import Array, Floats, Ints, Mask
+
+from ...data import Columns, Labels, Pairs
+from ...errors import InputError
+from ...graphs.network import Network
+from ..dependence import depends_on_item, is_restless
+from ..groups import Groups, Values, cells_of, distinct_pairs, is_filled
+from ..reader import Reader, loose
+from ..rows import context_names, never_repeats, read_users, read_weights
+from ..times import read_times, time_columns, without_gaps
+from .line_edges import LineEdges, line_edges
+from .wide import CLOSED
+
+COSTS = ("cost", "travel_time", "duration", "seconds", "minutes", "weight")
+TRIPS = ("trip_id", "journey_id", "ride_id")
+TIME_UNIT = re.compile(r"(?i)(?:^|[\s_(\[]+)(?:(ms)|(s|secs?|seconds)|(mins?|minutes)|(h|hours))[)\]]?$")
+TRIPS_TO_TELL = 20
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user named."""
+
+    time: str | None = None
+    tail: str | None = None
+    head: str | None = None
+    cost: str | None = None
+    weight: str | None = None
+
+
+def cost_columns(reader: Reader) -> list[str]:
+    """The columns that are named as a cost, perhaps with a unit."""
+    return [name for name in reader.header if loose(TIME_UNIT.sub("", name) or name) in map(loose, COSTS)]
+
+
+def read_long(
+    reader: Reader, network: Network | None, roles: Roles, purpose: Literal["log", "requests", "plans"]
+) -> tuple[Network, dict[str, Any]]:
+    """The network, and the fields of a `Log`. Requests and plans need no costs."""
+    is_log, weights = purpose == "log", read_weights(reader, roles.weight)
+    edges = line_edges(reader, network, roles.tail, roles.head, strict=reader.fitted is None or not is_log)
+    costs, is_closed = _costs(reader, roles.cost, edges, purpose)
+    trip = reader.claim("trip", TRIPS)
+    trips = reader.spellings(trip) if trip else Columns.empty(len(reader)).label("")
+    is_trip = (trips.codes >= 0) | edges.is_list
+    if purpose == "plans" and not is_trip.all():
+        raise reader.lacks("must give each route as `edges` or `route`, or each of its edges a `trip`")
+
+    features, users = _edge_features(reader), read_users(reader)
+    values = {name: reader.values(name) for name in context_names(reader)}
+    keys, times = _times(reader, roles.time, is_trip)
+    groups = _rows(edges, trips, keys)
+    if is_log and not is_trip.all():
+        # Vehicles that share a raw stamp need not share their context.
+        apart = [name for name in values if _is_wanted(reader, name) or 2 * len(groups) > len(reader)]
+        if apart := [name for name in apart if groups.shared(values[name])[1] is not None]:
+            groups = _rows(edges, trips, keys + [np.nan_to_num(cells_of(values[name])) for name in apart])
+    lines: Ints = np.arange(len(reader), dtype=np.int32)[groups.in_order(times if trip else None)]
+    groups = Groups(
+        groups.of_line, first := lines[np.flatnonzero(np.diff(groups.of_line[lines], prepend=-1))]
+    )
+
+    closed = np.flatnonzero(is_closed & (edges.single >= 0))
+    fields: dict[str, Any] = {
+        "context": _context(reader, values, groups, edges, is_trip),
+        "times": None if times is None else without_gaps(times[first]),
+        "users": None if users is None else users[first],
+        "excluded": distinct_pairs(groups.of_line[closed], edges.single[closed], len(groups)),
+        "trips": is_trip[first] if is_trip.any() else None,
+        "weights": groups.means(weights),
+    }
+    if trip:
+        fields["ids"] = np.array([*trips.names, None], object)[trips.codes[first]]
+    elif purpose == "requests":
+        stamps = (reader.text(name, first) for name in reader.named(reader.schema.times))
+        fields["ids"] = np.array([" ".join(parts) for parts in zip(*stamps, strict=True)])
+    if features:
+        known = lines[edges.single[lines] >= 0]
+        fields |= {"offered": groups.pairs(known, edges.single), "offers": reader.columns(features)[known]}
+    # A trip keeps an edge that was not timed, since its route is still known.
+    is_kept = ~np.isnan(costs) | (is_trip if purpose == "plans" else is_trip & ~edges.is_list)
+    is_total = edges.is_list | (is_trip & _repeats_totals(groups, costs, is_trip))
+    lines = lines[(is_kept & ~is_closed)[lines]]
+    lines, items = edges.of_lines(lines)
+    fields |= {
+        "observed": Pairs.of_rows(groups.of_line[lines], items, len(groups)),
+        "lines": reader.lines[lines],
+    }
+    if is_log and is_total.any():
+        fields["totals"] = groups.shared(np.where(is_total, costs, np.nan))[0]
+        costs = np.where(is_total, np.nan, costs)
+    return edges.network, fields | {"values": costs[lines]}
+
+
+def _costs(reader: Reader, given: str | None, edges: LineEdges, purpose: str) -> tuple[Floats, Mask]:
+    """By line, the cost and whether the edge is closed."""
+    name = (reader.require if purpose == "log" else reader.claim)("cost", cost_columns(reader), given)
+    costs = np.full(len(reader), np.nan)
+    if name and purpose != "plans":
+        costs = reader.numbers(name)
+        reader.refuse(name, np.isinf(costs) & ((costs < 0) | edges.is_list), "is not a cost")
+        for other in reader.known.parts.get("cost", ())[:1]:
+            if (
+                (own := TIME_UNIT.search(name))
+                and (unit := TIME_UNIT.search(other))
+                and unit.lastindex != own.lastindex
+            ):
+                raise InputError(
+                    f"{reader.source} has {name!r} where {other!r} was read before; use one unit"
+                )
+    closed = reader.claim("closed", CLOSED)
+    return costs, (costs == np.inf) | (reader.flags(closed) if closed else False)
+
+
+def _repeats_totals(groups: Groups, costs: Floats, is_trip: Mask) -> bool:
+    """Whether each trip's lines have one cost between them, which is then its total."""
+    if not is_trip.any():
+        return False
+    shared, differs = groups.shared(costs)
+    several = shared[(np.bincount(groups.of_line) > 1) & is_trip[groups.first]] if differs is None else []
+    return len(np.unique(several)) >= TRIPS_TO_TELL and not np.isnan(several).any()
+
+
+def _edge_features(reader: Reader) -> list[str]:
+    """Only the user knows that a column which differs by edge is not measured with the cost."""
+    names = [name for name, kind in reader.kinds.items() if kind == "edge feature"]
+    if reader.fitted is not None:
+        names = [reader.column(feature, "edge feature") for feature in reader.fitted.attributes]
+    reader.schema.columns |= dict.fromkeys(names, "edge feature")
+    reader.schema.attributes |= dict.fromkeys(names, "number")
+    return names
+
+
+def _times(reader: Reader, given: str | None, is_trip: Mask) -> tuple[list[Array], Floats | None]:
+    """A line that is no part of a trip needs a time, even where that is not context."""
+    parts = (None, "ignored", "date", "time of day", "number", "category")
+    names = [name for name in time_columns(reader, given) if reader.schema.columns.get(name) in parts]
+    for name in set(names) - reader.schema.columns.keys():
+        reader.kind(name)
+    names = [name for name in names if reader.schema.reasons.get(name) != "empty"]
+    if not names and not is_trip.all():
+        raise reader.lacks("has no time column; name it with --time")
+    keys, times = read_times(reader, names)
+    for name, key in zip(names, keys, strict=True):
+        reader.refuse(name, (np.isnan(key) if key.dtype.kind == "f" else key < 0) & ~is_trip, "is no time")
+    return keys, times
+
+
+def _rows(edges: LineEdges, trips: Labels, times: list[Array]) -> Groups:
+    """A row is a line with a list, or the lines of a trip, or else those of a time."""
+    key: Ints = trips.codes
+    if (by_time := (key < 0) & ~edges.is_list).any():
+        moments = Groups.by(*times)
+        if by_time.all():
+            return moments
+        key = np.where(by_time, -1 - moments.of_line, key)
+    return Groups.by(np.where(edges.is_list, len(key) + np.arange(len(key)), key) if edges.lists else key)
+
+
+def _is_wanted(reader: Reader, name: str) -> bool:
+    return name in reader.known_as or name in reader.kinds or name in reader.schema.times
+
+
+def _context(
+    reader: Reader, values: dict[str, Values], groups: Groups, edges: LineEdges, is_trip: Mask
+) -> Columns:
+    """What the lines of a time share, or what a trip had at its start."""
+    context = {}
+    for name, column in values.items():
+        shared, differs = groups.shared(column)
+        in_a_time = None if differs is None else differs & ~is_trip
+        # A value that several edges share at one time is context, whatever else it looks like.
+        is_shared = differs is None and 2 * is_filled(shared).sum() <= is_filled(column).sum()
+        if _is_wanted(reader, name):
+            reader.refuse(name, in_a_time, "differs from the rest of its time")
+        elif in_a_time is not None and in_a_time.any():
+            reader.ignore(name, "differs within one time")
+        elif not is_shared and depends_on_item(column, edges.single):
+            reader.ignore(name, "describes the edge")
+        elif differs is not None and is_restless(column, groups):
+            reader.ignore(name, "differs within one trip")
+        if reader.schema.columns[name] != "ignored" and not never_repeats(reader, name, shared):
+            context[name] = shared
+    return reader.assembled(context, len(groups))
