@@ -16,7 +16,7 @@ from .pooled_linear import PooledLinear, PooledLinearForecast, relative_weights
 from .variational import factorise
 from .vectors import Meetings, Vectors
 
-MIN_RANK, MAX_RANK = 8, 20
+MIN_RANK, MAX_RANK = 8, 24
 MAX_MOMENT_CELLS = 30_000_000
 SIDE_COMPONENTS = 24
 
@@ -64,7 +64,7 @@ class Factors:
         offsets -= user_effects[met.users] + item_effects[met.items]
         targets, weights = log.appeals[met.pairs] / pooled.unit, relative_weights(log)[met.pairs]
         count = sum(met.shape)
-        rank = min(np.clip(0.6 * len(met) / count, MIN_RANK, MAX_RANK), np.sqrt(MAX_MOMENT_CELLS / count))
+        rank = min(np.clip(0.8 * len(met) / count, MIN_RANK, MAX_RANK), np.sqrt(MAX_MOMENT_CELLS / count))
         left, right = factorise(met, targets, offsets, weights, _sides(met), int(rank), pooled.is_logistic)
         left[:, 1] -= user_effects
         right[:, 0] -= item_effects

@@ -15,10 +15,11 @@ from .low_rank import right_singular
 from .mixed_model import logistic
 from .vectors import Meetings, products
 
-SWEEPS = 12
+SWEEPS = 10
 # Prior variances to start from. That of the factors' product is generous, since a factor once off stays off.
 BIAS_VARIANCE, FIRST_VARIANCE = 0.1, 0.5
-SIDE_PENALTY = 50.0
+SIDE_PENALTY = 25.0
+EVIDENCE = 2.0  # the multiple of chance that a side column's squared slopes must pass
 
 
 class Posterior:
@@ -53,13 +54,22 @@ class Posterior:
         np.multiply(self.means[:, :, None], self.means[:, None], out=self.moments)
         self.moments[:, 1:, 1:] += spreads
 
-        self.prior_means = (self.side @ (self.regression @ self.means[:, 1:])).astype(np.float32)
-        shares, deviations = self.trust / self.trust.sum(), self.means[:, 1:] - self.prior_means
+        self._learn_prior(spreads, precision)
+        gains = 2 * (sums * self.means).sum(axis=1) - np.einsum("nij,nij->n", grams, self.moments)
+        return float(gains.sum(dtype=float))
+
+    def _learn_prior(self, spreads: Floats, precision: Floats) -> None:
+        shares, means = self.trust / self.trust.sum(), self.means[:, 1:]
+        slopes, deviations = self.regression @ means, means - self.prior_means
+        # James-Stein: a column whose slopes could be chance is left out.
+        chance = (self.regression**2) @ np.einsum("ni,ni->n", deviations @ precision, deviations)
+        sizes = np.einsum("ci,ci->c", slopes @ precision, slopes) + 1e-30
+        slopes[1:] *= np.maximum(1 - EVIDENCE * chance / sizes, 0)[1:, None]
+        self.prior_means = (self.side @ slopes).astype(np.float32)
+        deviations = means - self.prior_means
         self.covariance = (
             np.tensordot(shares.astype(np.float32), spreads, 1) + (deviations.T * shares) @ deviations
         )
-        gains = 2 * (sums * self.means).sum(axis=1) - np.einsum("nij,nij->n", grams, self.moments)
-        return float(gains.sum(dtype=float))
 
 
 def factorise(
