@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from contextlib import suppress
+from datetime import datetime
 
 import networkx as nx
 import polars as pl
@@ -12,23 +13,31 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ssplib import InputError, read_graph, read_log, read_observations
+from ssplib.files.context import read_context
+from ssplib.files.requests import read_plans, read_requests
 
+pytestmark = pytest.mark.filterwarnings("ignore::ssplib.errors.Note")
 GRAPH = nx.MultiDiGraph([(1, "b", {"weight": 1.5}), (1, "b", {"weight": 2.0})])
 WIDE = "date,zone,at,x,lag@a->b,a->b,closed\n13/01/2024,007,8:30,1.5,2,3,a->b\n14/01/2024,n,9:00,,2,3.5,\n"
 LONG = "time;u;v;key;cost;rain\n2024-01-01T08:00+01:00;a;b;0;1,5;no\n2024-01-01T08:00+01:00;a;b;1;2;no\n"
 LOG = "impression,action,reward,prob,allowed,forbidden,x\n1,a,1,0.5,a;b,c,2.5\n1,b,0,0.5,a;b,c,2.5\n"
+TRIPS = "trip,time,u,v,route,seconds\n1,2024-01-01T08:00Z,a,b,,5\n1,2024-01-01T08:01Z,b,c,,6\n2,2024-01-02T08:00Z,,,a;b;c,9\n"
+OFFERS = (
+    "impression,user_id,action,shown,position,reward,price\n1,u,a,1,1,1,2.5\n1,u,b,0,,,3\n2,v,a,1,2,0,2\n"
+)
 CCB = "ccb shared |U a:1\nccb action |A x\nccb action |A y\nccb slot 1:-1:0.5,0:0.5 0,1 |S\n\n"
 CB_ADF = "shared | s\n0:1:0.5 | a:2\n| b\n"
 
 
 def later(read, text):
-    """Read the damaged text with the layout of the whole one."""
+    """Read the damaged text with the schema of the whole one."""
 
     def read_later(path):
-        trained = read(path.with_stem("trained"))
-        graph = [trained.graph] if read is read_observations else []
-        for outcomes in (False, True):
-            read(path, *graph, layout=trained.layout, outcomes=outcomes)
+        schema = read(path.with_stem("trained")).schema
+        for each in (read_requests, *[read_plans] * (text is TRIPS)):
+            with suppress(InputError):
+                each(path, schema)
+        read([path, path.with_stem("trained")], schema=schema)
 
     return read_later, "t.txt", text
 
@@ -42,6 +51,10 @@ SAMPLES = {
     "later wide": later(read_observations, WIDE),
     "later long": later(read_observations, LONG),
     "later log": later(read_log, LOG),
+    "trips": (read_observations, "t.csv", TRIPS),
+    "offers": (read_log, "t.csv", OFFERS),
+    "later trips": later(read_observations, TRIPS),
+    "later offers": later(read_log, OFFERS),
     "later ccb": later(read_log, CCB),
     "edge table": (read_graph, "g.csv", "u,v,key,weight\n1,2,0,1.5\n2,3,0,4\n"),
     "edge words": (read_graph, "g.txt", "# roads\n1 2 1.5\n2 3 4\n"),
@@ -105,6 +118,40 @@ def test_damaged_containers(write, kind, place, byte):
     data[place % len(data) : place % len(data) + 1] = byte
     with suppress(InputError):
         read_observations(write(bytes(data), "t.xlsx" if kind == "excel" else "t.parquet"))
+
+
+STAMPS = st.from_regex(
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ]\d\d:\d\d(:\d\d)?( PM|Z|[+-]\d\d:\d\d)?)?", fullmatch=True
+)
+CELLS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4) | st.binary(max_size=2)
+CELLS |= (
+    STAMPS | st.datetimes() | st.dates() | st.times() | st.timedeltas() | st.lists(st.integers(), max_size=2)
+)
+KINDS = st.sampled_from(["number", "category", "date", "time of day"])
+
+
+@settings(max_examples=60)
+@given(
+    cells=st.lists(CELLS, min_size=1, max_size=3),
+    kind=st.none() | KINDS,
+    zone=st.sampled_from([None, "Asia/Tehran"]),
+)
+def test_any_cells(cells, kind, zone):
+    with suppress(InputError):
+        rows = read_context({"time": cells}, kinds=kind and {"time": kind}, timezone=zone)
+        assert len(rows) == len(read_requests({"time": cells}, rows.schema)) == len(cells)
+
+
+@settings(max_examples=30)
+@given(
+    moment=st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1)),
+    spelling=st.sampled_from(
+        ["%Y-%m-%dT%H:%M:%S", "%d/%m/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%b %d, %Y %I:%M:%S %p"]
+    ),
+)
+def test_a_written_date_comes_back(write, moment, spelling):
+    log = read_observations(write(f"at;a->b\n{moment:{spelling}};1\n"), day_first=True)
+    assert log.X["at"][0] == moment.replace(microsecond=0)
 
 
 @given(

@@ -4,17 +4,21 @@ import polars as pl
 import pytest
 
 from ssplib import InputError, read_log, read_observations
+from ssplib.files.requests import read_requests
 
-TRAINING = pl.DataFrame({"x": [1.5, 2.5], "a->b": 1})
+pytestmark = pytest.mark.filterwarnings("ignore::ssplib.errors.Note")
+TRAINING = pl.DataFrame({"x": [1.5, 2.5], "s->t": 1})
 
 
 @pytest.fixture(params=["routes", "sets"])
 def context(request):
-    if request.param == "routes":
-        table = read_observations(TRAINING)
-        return lambda path: read_observations(path, table.graph, layout=table.layout, outcomes=False).X
-    log = read_log(TRAINING.select("x", action=pl.Series([0, 1]), reward=1))
-    return lambda path: read_log(path, layout=log.layout, outcomes=False).X
+    is_routes = request.param == "routes"
+    log = (
+        read_observations(TRAINING)
+        if is_routes
+        else read_log({"x": [1.5, 2.5], "action": [0, 1], "reward": 1})
+    )
+    return lambda path: read_requests(path, log.schema).X
 
 
 @pytest.mark.parametrize(

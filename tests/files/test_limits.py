@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -11,8 +12,8 @@ import xlsxwriter
 
 from ssplib import InputError, read_graph, read_log, read_observations
 from ssplib.errors import LimitError
-from ssplib.files import contents
-from ssplib.limits import MAX_ACTIONS, MAX_ROWS
+from ssplib.files import conforming, contents
+from ssplib.limits import MAX_ROWS
 
 
 def test_too_many_rows(write, tmp_path):
@@ -61,18 +62,21 @@ def test_graphs_that_claim_too_much(write, name, text, message):
         read_graph(write(text, name))
 
 
-def test_a_long_table_that_would_be_too_large_when_wide():
-    numbers = np.arange(23_000)
-    with pytest.raises(LimitError, match="23,000 times x 23,000 edges"):
-        read_observations(pl.DataFrame({"time": numbers, "u": numbers, "v": numbers + 1, "cost": 1}))
+def test_memory_follows_the_observations():
+    lines = np.arange(40_000)
+    traversals = {"time": lines.astype("M8[s]"), "u": lines % 2_024, "v": lines % 2_024 + 1, "cost": 1.5}
+    shown = {"action": lines, "reward": 0, "forbidden": lines[::-1], "allowed": lines}
+    tracemalloc.start()
+    logs = read_observations(traversals), read_log(shown)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [(len(log), len(log.observed), log.n_items) for log in logs] == [
+        (40_000, 40_000, n) for n in (2_024, 40_000)
+    ]
+    assert peak < 40e6
 
 
-def test_too_many_actions():
+def test_too_many_actions(monkeypatch):
+    monkeypatch.setattr(conforming, "MAX_ACTIONS", 10)
     with pytest.raises(LimitError, match="actions"):
-        read_log(pl.DataFrame({"action": np.arange(MAX_ACTIONS + 1), "reward": 0}))
-
-
-def test_many_actions_stay_sparse():
-    actions = np.arange(10_000) % 5_000
-    log = read_log(pl.DataFrame({"action": actions, "reward": 0, "forbidden": (actions + 1) % 5_000}))
-    assert (log.forbidden.shape, log.forbidden.nnz, log.allowed) == ((10_000, 5_000), 10_000, None)
+        read_log({"action": np.arange(11), "reward": 0})

@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ import pytest
 import xlsxwriter
 
 from ssplib import InputError, read_observations
+from ssplib.errors import Note
+from ssplib.files.requests import read_requests
 
 CLEAN = """\
 date,zone,rain,temp,a->b,b->c
@@ -153,7 +155,7 @@ def test_kinds_are_judged_and_can_be_set(write):
     )
     path = write("size,store_id,clock,notes,version,a->b\n" + rows)
     table = read_observations(path, kinds={"Size": "category", "version": "category"})
-    assert list(table.layout.columns.values()) == [
+    assert list(table.schema.columns.values()) == [
         "category",
         "category",
         "time of day",
@@ -168,22 +170,29 @@ def test_kinds_are_judged_and_can_be_set(write):
 def test_a_later_table_is_read_as_in_training(write):
     trained = read_observations(write(dated("%m/%d/%Y")))
     later = write("TEMP;extra;Date;Rain;zone\n1,234;x;03/04/2024;no;7.0\n2,5;y;03/04/2024;;012\n")
-    table = read_observations(later, trained.graph, layout=trained.layout, outcomes=False)
-    assert table.X.columns == list(CONTEXT)
-    assert table.X.rows() == [(datetime(2024, 3, 4), "7", 0, 1.234), (datetime(2024, 3, 4), "012", None, 2.5)]
+    with pytest.warns(Note, match="does not use.*'extra'"):
+        table = read_requests(later, trained.schema)
+    assert table.X[list(CONTEXT)].rows() == [
+        (datetime(2024, 3, 4), "7", 0, 1.234),
+        (datetime(2024, 3, 4), "012", None, 2.5),
+    ]
     with pytest.raises(InputError, match=r"lacks columns.*'rain'"):
-        read_observations(
-            write("date,zone,temp\n2024-01-01,1,1\n"), trained.graph, layout=trained.layout, outcomes=False
-        )
+        read_requests(write("date,zone,temp\n2024-01-01,1,1\n"), trained.schema)
 
 
 def test_one_column_with_decimal_commas_is_not_two(write):
     trained = read_observations(write("x,a->b\n0.5,1\n"))
-    table = read_observations(write("x\n1,5\n2,5\n"), trained.graph, layout=trained.layout, outcomes=False)
+    table = read_requests(write("x\n1,5\n2,5\n"), trained.schema)
     assert table.X["x"].to_list() == [1.5, 2.5]
 
 
-def test_times_keep_their_clock_through_daylight_saving_only(write):
-    times = ["2024-01-05T08:00+01:00", "2024-07-05T08:00:00.5+02:00", "2024-01-05 02:00:00-05:00"]
-    table = read_observations(write("at,a->b\n" + "".join(f"{time},1\n" for time in times)))
-    assert table.X["at"].dt.hour().to_list() == [8, 8, 8]
+@pytest.mark.parametrize("style", ["[h]:mm:ss", "mm:ss", "hh:mm:ss"])
+def test_durations_and_times_of_day_in_a_workbook(tmp_path, style):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["start", "a->b"])
+        sheet.write_column(1, 0, [time(8, 30), time(23, 15)], book.add_format({"num_format": "h:mm"}))
+        spans = [timedelta(minutes=5), timedelta(hours=30, seconds=0.5)]
+        sheet.write_column(1, 1, spans, book.add_format({"num_format": style}))
+    log = read_observations(tmp_path / "t.xlsx")
+    assert log.values.tolist() == pytest.approx([300, 108_000.5]) and log.X["start"].to_list() == [8.5, 23.25]

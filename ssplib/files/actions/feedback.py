@@ -32,7 +32,8 @@ def read_feedback(
     totals: bool | None,
 ) -> dict[str, Any]:
     """The fields of a `Log` that the `shown` lines fill, in slot order."""
-    position = reader.claim("position", POSITIONS)
+    is_ignored = set(reader.holding("position", POSITIONS)) & set(reader.known.parts.get("ignored", ()))
+    position = None if is_ignored - reader.known.reasons.keys() else reader.claim("position", POSITIONS)
     slots = _slots(reader, position, shown) if position else None
     lines = groups.in_order(slots)
     if not shown.all():

@@ -25,6 +25,7 @@ COSTS = ("cost", "travel_time", "duration", "seconds", "minutes", "weight")
 TRIPS = ("trip_id", "journey_id", "ride_id")
 TIME_UNIT = re.compile(r"(?i)(?:^|[\s_(\[]+)(?:(ms)|(s|secs?|seconds)|(mins?|minutes)|(h|hours))[)\]]?$")
 TRIPS_TO_TELL = 20
+RAW = 0.75  # stamps that are this often distinct were not binned
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def read_long(
     groups = _rows(edges, trips, keys)
     if is_log and not is_trip.all():
         # Vehicles that share a raw stamp need not share their context.
-        apart = [name for name in values if _is_wanted(reader, name) or 2 * len(groups) > len(reader)]
+        apart = [name for name in values if _is_wanted(reader, name) or len(groups) >= RAW * len(reader)]
         if apart := [name for name in apart if groups.shared(values[name])[1] is not None]:
             groups = _rows(edges, trips, keys + [np.nan_to_num(cells_of(values[name])) for name in apart])
     lines: Ints = np.arange(len(reader), dtype=np.int32)[groups.in_order(times if trip else None)]

@@ -75,13 +75,14 @@ def read_costs(reader: Reader, network: Network) -> tuple[Pairs, Floats, Pairs |
     names = tuple(name for name in edge_columns(reader) if loose(feature_and_edge(name)[0]) in ("", "closed"))
     slots = _slots(network, names, reader.source, reader.fitted is not None)
     columns, edges = slots.get("", ([], np.empty(0, int)))
-    reader.schema.columns |= dict.fromkeys(names, "closed edge") | dict.fromkeys(columns, "cost")
+    reader.schema.columns |= dict.fromkeys(columns, "cost")
     costs = reader.matrix(columns)
     reader.finite(columns, np.minimum(costs, 0))
     rows, places = np.nonzero(costs == np.inf)
     closures = [(rows, edges[places]), _listed_closures(reader, network)]
     for flags, flagged in (each for feature, each in slots.items() if feature):
         for name, edge in zip(flags, flagged, strict=True):
+            reader.schema.columns[name] = "closed edge"
             rows = np.flatnonzero(reader.flags(name))
             closures.append((rows, np.full(len(rows), edge)))
     rows, items = (np.concatenate(parts) for parts in zip(*closures, strict=True))

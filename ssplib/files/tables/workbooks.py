@@ -50,18 +50,26 @@ def read_workbook(path: FilePath) -> Table:
 
 
 def _table(source: str, text: pl.DataFrame, numbers: pl.DataFrame) -> Table:
-    # As text, a number is rounded to nine places, which would turn a tiny propensity into 0.
-    cells = pl.DataFrame(
-        exact.cast(pl.String).zip_with(
-            (exact != rounded.cast(pl.Float64, strict=False)).fill_null(False), rounded
-        )
-        for rounded, exact in zip(text, numbers, strict=True)
-    )
+    cells = pl.DataFrame(map(_cells, text, numbers))
     filled = np.delete(np.arange(cells.height), blank_rows(cells))[:HEADER_SEARCH_ROWS]
     header = int(filled[find_header(cells[filled].rows(), source)])
     lines = np.arange(header + 2, cells.height + 1)
     table = Table.from_cells(source, cells.row(header), cells[header + 1 :], lines, "row")
     return replace(table, empty_rows=lambda: np.setdiff1d(lines, table.lines))
+
+
+def _cells(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    # As text, a number is rounded to nine places, which would turn a tiny propensity into 0.
+    is_rounded = (numbers != text.cast(pl.Float64, strict=False)).fill_null(False)
+    cells = numbers.cast(pl.String).zip_with(is_rounded, text)
+    # A duration or a time of day comes as a date just after the sheet's day 0.
+    spans = (text.str.contains(r"^(1899|1900|1904)-\d\d-\d\d ") & numbers.is_between(0, 366)).arg_true()
+    clocks = (divmod(round(days * 86_400, 3), 60) for days in numbers.gather(spans))
+    return (
+        cells.scatter(spans, [f"{m // 60:.0f}:{m % 60:02.0f}:{s:06.3f}" for m, s in clocks])
+        if len(spans)
+        else cells
+    )
 
 
 def _check_limits(data: bytes, path: FilePath) -> None:
