@@ -67,7 +67,7 @@ def hidden_context(data: object = None) -> Iterator[Table]:
         for seed in SEEDS:
             log, X, rates = shop.draw(seed)
             _, clicks, shown, propensities = log
-            picks = {
+            picks: dict[str, Any] = {
                 label: SetSelect(1, oracle=oracle, forecaster=shop.forecaster).fit(*log).predict(X)[:, 0]
                 for label, oracle in (("default", None), ("forecaster alone", Guided(evidence=np.inf)))
             }

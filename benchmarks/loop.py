@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -76,7 +76,7 @@ def ten_weeks(data: object = None) -> Iterator[Table]:
         f"The loop: clicks lost in {WEEKS} weeks of {VISITS:,} visits, {SIZE} of {N_ACTIONS} actions"
     )
     for name, (attention, at_random) in SHOPS.items():
-        shops, regrets = [Week.draw(seed, attention) for seed in SEEDS], defaultdict(list)
+        shops, regrets = [Week.draw(seed, attention) for seed in SEEDS], dict[str, Any]()
         regrets["ssplib"] = [ssplib_regret(weeks, at_random, EXPLORE) for weeks in shops]
         for rival, settings in RIVALS.items():
             runs = {each: [wabbit_regret(weeks, at_random, each) for weeks in shops] for each in settings}

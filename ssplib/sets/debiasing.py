@@ -51,7 +51,7 @@ class Debiased:
 
 
 def debiased(cross_fit: CrossFit, weights: Floats, evidence: float) -> CrossFit:
-    """The corrected forecasts, given each observation's inverse propensity; or the same ones if they are right."""
+    """The corrected forecasts, or the same ones if they are right. `weights` are inverse propensities."""
     log = cross_fit.log
     forecasts, n_actions = cross_fit.held_out_pairs(log.rows, log.items), log.n_items + 1
     weights = weights if log.pair_weights is None else weights * log.pair_weights
@@ -101,7 +101,7 @@ class _Residuals:
         return np.bincount(self.items, values, self.n_actions).astype(float)
 
     def slopes(self, terms: Floats, rows: Ints, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Floats:
-        """Terms x actions: each action's ridge regression on some terms, of which an observation has `rows`."""
+        """Terms x actions: each action's ridge regression. `rows` has each observation's row of `terms`."""
 
         def by_action(values: Floats, table: Floats) -> Floats:
             return sparse.coo_array((values, (self.items, rows)), (self.n_actions, len(terms))) @ table

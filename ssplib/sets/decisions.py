@@ -55,7 +55,7 @@ class SetDecisions(Decisions):
         return self._listed(self.chances)
 
     def to_json(self, scores: bool = False) -> dict[str, Any]:
-        """`sets`; `scores` if asked; `propensities` after exploring; and the `impressions` if they had ids."""
+        """`sets`; `scores` if asked; `propensities` after exploring; `impressions` if they had ids."""
         document: dict[str, Any] = {"sets": self.sets}
         if scores:
             document["scores"] = self.scores
@@ -145,7 +145,7 @@ def _at(cells: list[Any], places: Ints) -> list[Any]:
 def _cells(columns: Columns, schema: Schema) -> dict[str, list[Any]]:
     check_limit("cells in a log", len(columns) * len(columns.names), MAX_DENSE_CELLS // 5)
     numbers = zip(columns.number_names, dense(columns.numbers).T, strict=True)
-    table = {name: np.where(np.isnan(values), None, values).tolist() for name, values in numbers}  # type: ignore[call-overload]
+    table = {name: [cell if cell == cell else None for cell in values.tolist()] for name, values in numbers}
     table |= {name: labels.tolist() for name, labels in columns.labels.items()}
     for name, seconds in columns.dates.items():
         instants = np.nan_to_num(seconds).astype("datetime64[s]")

@@ -147,7 +147,7 @@ class SetSelect(DecisionEstimator):
             at_most: the most picks that may share a value of an attribute, such as `{"brand": 1}`.
             forbid: the names of actions to leave out of every set.
             explore: the share of requests that try an action outside the best set.
-            seed: makes the exploration repeatable. Leave it out in a server, where each call must draw afresh.
+            seed: makes the exploration repeatable. Leave it out in a server: each call must draw afresh.
             day_first: how to read 03/04/2024, if neither the dates nor the training log tell.
         """
         options: dict[str, Any] = {"at_most": at_most, "forbid": forbid, "explore": explore, "seed": seed}

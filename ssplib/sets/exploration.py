@@ -20,7 +20,7 @@ FULL = 1e-9
 
 
 def promise(picks: Ints, rewards: Floats, errors: Floats, allowed: Mask) -> Floats:
-    """Odds of belonging in the best set, from the lead over the weakest pick in units of the forecast's error."""
+    """Odds of belonging in the best set, from the lead over the weakest pick in standard errors."""
     picked = np.where(picks >= 0, np.take_along_axis(rewards, picks, axis=1), np.inf)
     leads = np.where(allowed & (picks[:, :1] >= 0), rewards - picked.min(axis=1, keepdims=True), 0)
     counts = np.maximum(allowed.sum(axis=1, keepdims=True), 1)
@@ -32,7 +32,7 @@ def promise(picks: Ints, rewards: Floats, errors: Floats, allowed: Mask) -> Floa
     return allowed * np.minimum(1 + scaled, 1e4) ** (2 * np.sign(leads))
 
 
-def inclusion(odds: Floats, size: int, caps: Sequence[Caps]) -> Floats:
+def inclusion(odds: Floats | Mask, size: int, caps: Sequence[Caps]) -> Floats:
     """Chances that grow with the odds until the set is full, each stopping at 1 or when its group is full."""
     limits = [_cells(grouping, odds.shape) for grouping in caps]
     chances, growing = np.zeros(odds.shape), 1.0 * odds
@@ -82,7 +82,7 @@ def _cells(grouping: Caps, shape: tuple[int, ...]) -> tuple[Ints, Floats]:
 
 
 def _sums(groups: Ints, values: Floats) -> Floats:
-    return np.bincount(groups.ravel(), values.ravel())[groups]
+    return np.bincount(groups.ravel(), values.ravel()).astype(float)[groups]
 
 
 def _group_by_group(caps: Sequence[Caps], shape: tuple[int, ...]) -> Ints:

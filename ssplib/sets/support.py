@@ -1,6 +1,6 @@
-"""Pessimism where a log says nothing: a forecast there is an extrapolation, and the best of many is a fantasy.
+"""Pessimism where a log says nothing: a forecast there extrapolates, and the best of many is far too high.
 
-The policy keeps to the logger's support, as in safe policy improvement, and leaves it only for lack of choice.
+The policy keeps to the logger's support, as in safe policy improvement, unless it has no other choice.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ class Support:
         least: the reward that such a pair is taken to earn.
         unknown: by action, those that are so in every context.
         describes_items: whether attributes speak for an item that is new.
-        logger, threshold: a forecast of the logger's picks, and the chance under which it shows next to nothing.
+        logger, threshold: a forecast of the logger's picks, and the chance below which it seldom shows one.
     """
 
     least: float

@@ -18,7 +18,7 @@ STRAY_SHARE, STRAYS_AN_ACTION = 0.02, 20
 
 
 def fit_support(feedback: Feedback, seed: int | None) -> Support:
-    """Any log is silent on an action that it neither shows nor describes. One that never explores, on more."""
+    """No log speaks for an action that it neither shows nor describes. One that never explores says less."""
     log = feedback.log
     is_described = bool(log.encoding and log.encoding.usual.names)
     support = Support(feedback.reward_range[0], (log.counts == 0) & (not is_described), is_described)

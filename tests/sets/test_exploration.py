@@ -22,7 +22,10 @@ CAPS = {
 
 def keeps(caps, actions):
     groups = [each.groups[list(actions)] for each in caps]
-    counts = [np.bincount(own[own >= 0], minlength=each.groups.max() + 1) for each, own in zip(caps, groups)]
+    counts = [
+        np.bincount(own[own >= 0], minlength=each.groups.max() + 1)
+        for each, own in zip(caps, groups, strict=True)
+    ]
     return all((count <= each.most).all() for count, each in zip(counts, caps, strict=True))
 
 
