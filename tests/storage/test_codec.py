@@ -14,6 +14,11 @@ from ssplib.graphs.network import Network
 from ssplib.storage.codec import Decoder, Encoder
 
 
+class Line:
+    def __str__(self):
+        return "LINESTRING (0 0, 1 1)"
+
+
 def round_trip(value):
     encoder = Encoder()
     text = json.dumps(encoder.encode(value), allow_nan=False)
@@ -71,11 +76,15 @@ def test_what_is_shared_is_written_once():
 def test_graphs_keep_their_order_and_plain_attributes(kind, nodes, pairs):
     graph = kind(crs="epsg:4326")
     graph.add_nodes_from(nodes, through=False)
-    graph.add_edges_from([(nodes[u], nodes[v]) for u, v in pairs], ids=[1, 2], geometry=[object()])
+    graph.add_edges_from(
+        [(nodes[u], nodes[v]) for u, v in pairs], ids=[1, 2], owner=object(), geometry=Line()
+    )
     copy = round_trip(graph)
     assert (type(copy), copy.graph) == (kind, graph.graph)
     assert list(copy.nodes.items()) == list(graph.nodes.items())
-    assert list(copy.edges.items()) == [(edge, {"ids": [1, 2]}) for edge in graph.edges]
+    assert list(copy.edges.items()) == [
+        (edge, {"ids": [1, 2], "geometry": "LINESTRING (0 0, 1 1)"}) for edge in graph.edges
+    ]
 
 
 def test_cached_properties_are_left_out():
