@@ -141,14 +141,15 @@ class Log(Requests):
     def time_order(self) -> Rows:
         """The rows by their time. Held-out blocks and intervals count on that.
 
-        Without times, each user's rows keep their order and are spread over the whole log. Files are often
-        sorted by user, and a held-out block would then hold only strangers.
+        Without times, each user's rows are spread over the whole log. Files are often sorted by user and
+        item, and a held-out block would then hold only strangers, or only new items.
         """
         times = self.times
         if times is None and self.users is not None:
             users = self.users.codes + 1
             counts, ranks = np.bincount(users), np.empty(len(users))
-            ranks[np.argsort(users, kind="stable")] = Pairs.of_sizes(counts, users).ranks
+            scrambled = np.sin(self.observed.sums(self.items) + users * 0.618) * 1e4 % 1
+            ranks[np.lexsort((scrambled, users))] = Pairs.of_sizes(counts, users).ranks
             times = (ranks + np.random.default_rng(0).random(len(counts))[users]) / counts[users]
         in_order = times is None or (times[1:] >= times[:-1]).all()
         return slice(None) if in_order else np.argsort(np.asarray(times), kind="stable")
