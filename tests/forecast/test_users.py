@@ -125,3 +125,11 @@ def test_tiny_and_constant_logs(shape, value):
         assert forecast_rows(Factors().fit(part), requests_of(log, [0])) == pytest.approx(value, abs=0.35)
         assert refined(History(), part, [0]) == pytest.approx(0)
     assert refined(SelfSelection(), log, [0]) == pytest.approx(0)
+
+
+def test_a_log_of_likes_alone_is_ranked_by_the_choices():
+    is_fan, seen = fans(np.random.default_rng(0))
+    log = ratings(np.ones(seen.shape), seen)
+    assert SelfSelection().suits(log)
+    best = np.where(seen, -np.inf, refined(SelfSelection(), log, range(1500))).argmax(axis=1)
+    assert is_fan[np.arange(1500), best].mean() > 0.9

@@ -43,11 +43,15 @@ class SelfSelection:
     """Lowers the forecast of the items that a user would be unlikely to choose. It is not put on trial."""
 
     def suits(self, log: Log) -> bool:
-        """Graded ratings, one a row and seldom repeated, with no sign of a logging policy."""
+        """Graded ratings, one a row and seldom repeated, with no sign of a logging policy; or only likes."""
+        if not Users.of(log).return_in(log):
+            return False
+        if np.ptp(log.values) == 0:
+            return bool(log.values[0] > 0 and Meetings.of(log))
         marks = log.propensities, log.slot_probabilities, log.positions, log.candidates
         if any(mark is not None for mark in marks) or log.observed.sizes.max() > 1:
             return False
-        if not Users.of(log).return_in(log) or len(np.unique(log.values)) <= 2:
+        if len(np.unique(log.values)) == 2:
             return False
         met = Meetings.of(log)
         return len(np.unique(met.users * met.shape[1] + met.items)) > 0.95 * len(log)
@@ -58,7 +62,8 @@ class SelfSelection:
         noise = log.values[met.pairs]
         for groups in met.users, met.items:
             noise = noise - (np.bincount(groups, noise) / np.bincount(groups))[groups]
-        scale = CORRELATION * np.std(noise) / LOGISTIC_SPREAD
+        # Where every reward is the same, the choices are all there is to rank by.
+        scale = CORRELATION * (np.std(noise) if np.ptp(log.values) else abs(log.values[0])) / LOGISTIC_SPREAD
         fame = _fame(met, np.ones(len(met), bool))
         shifts = scale * (slopes[0] * np.r_[fame.mean(), fame] - typical)
         return SelectionCorrection(
