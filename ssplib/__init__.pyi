@@ -3,6 +3,10 @@ from .data import Log as Log
 from .data import Requests as Requests
 from .data import Schema as Schema
 from .errors import InputError as InputError
+from .errors import LimitError as LimitError
+from .errors import ModelFileError as ModelFileError
+from .errors import NegativeCycleError as NegativeCycleError
+from .errors import NoRouteError as NoRouteError
 from .errors import Note as Note
 from .exact.instance import Context as Context
 from .exact.instance import Scenario as Scenario
@@ -20,12 +24,14 @@ from .loading import load as load
 from .routes.decisions import RouteDecisions as RouteDecisions
 from .routes.estimator import PathGrid as PathGrid
 from .routes.evaluation import evaluate_routes as evaluate_routes
+from .routes.regret import route_regret as route_regret
 from .sets.decisions import SetDecisions as SetDecisions
 from .sets.estimator import SetSelect as SetSelect
 from .sets.evaluation import evaluate_picks as evaluate_picks
 from .sets.evaluation import evaluate_sets as evaluate_sets
 from .sets.evaluation import row_values as row_values
 from .sets.inputs import make_log as make_log
+from .sets.regret import set_regret as set_regret
 from .sets.set_select import Caps as Caps
 
 __version__: str

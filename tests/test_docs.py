@@ -1,5 +1,6 @@
 """The examples in the README and the docs run, and print what the page says."""
 
+import importlib
 import re
 from pathlib import Path
 
@@ -36,3 +37,19 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in headings]
+
+
+def test_the_list_of_public_names_is_what_the_packages_export():
+    sections = re.findall(
+        r"^## `(.+)`\n([^#]*(?:#\w[^#]*)*)", text(ROOT / "docs" / "python.md"), re.MULTILINE
+    )
+    assert len(sections) >= 6
+    for name, table in sections:
+        listed = {
+            each
+            for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
+            for each in re.findall(r"\w+", cell)
+        }
+        module = importlib.import_module(name)
+        assert listed == set(getattr(module, "__all__", listed)), name
+        assert all(hasattr(module, each) for each in listed)

@@ -1,0 +1,10 @@
+from .baselines import PopularSet as PopularSet
+from .baselines import PredictThenPick as PredictThenPick
+from .baselines import PredictThenRoute as PredictThenRoute
+from .baselines import RidgeThenRoute as RidgeThenRoute
+from .baselines import StaticRoute as StaticRoute
+from .problems import RouteProblem as RouteProblem
+from .problems import SetProblem as SetProblem
+from .runner import cluster as cluster
+from .runner import run_tasks as run_tasks
+from .searn import Searn as Searn
