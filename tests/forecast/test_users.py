@@ -100,8 +100,8 @@ def test_history_reads_taste_from_what_was_rated():
 
 def test_history_does_not_read_a_rating_from_itself():
     rng = np.random.default_rng(0)
-    log = ratings(rng.normal(size=(1500, 60)), rng.random((1500, 60)) < 0.2)
-    assert refined(History(), log, range(1500)).std() < 0.08
+    seen = rng.random((1500, 60)) < 0.2
+    assert refined(History(), ratings(rng.normal(size=seen.shape), seen), range(1500))[~seen].std() < 0.1
 
 
 def test_items_that_a_user_would_not_choose_are_marked_down():

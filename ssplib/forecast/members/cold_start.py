@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints, Mask, Matrix
+from oracles.arrays import Floats, Ints, Mask
 
 from ...data import Log, Requests
 from ...data.columns import dense
@@ -21,11 +21,10 @@ from ..blend import Blend
 from ..protocol import Forecast
 from ..tree_ensemble import MAX_LEAVES, Splits, boost, leaf_sums
 from .pooled_linear import PooledLinear, relative_weights
+from .trees import MAX_ATTRIBUTES, MAX_CONTEXT, MAX_TREES, _densest
 
 MIN_ITEMS = 100  # with fewer, the held-out fifth cannot judge trees
 MAX_PAIRS, MAX_CELLS = 100_000, 6_000_000
-MAX_CONTEXT, MAX_ATTRIBUTES = 24, 320
-MAX_TREES = 200
 SETTINGS: dict[str, Any] = {
     "max_leaf_nodes": MAX_LEAVES,
     "min_samples_leaf": 50,
@@ -91,17 +90,14 @@ class ColdStart:
         trees, rival = grow(len(held), MAX_TREES), pooled.fit(_with_pairs(log, ~is_held))
         plain, grown = (each.forecast(log, log.rows[held], log.items[held]) for each in (rival, trees))
         shift = weights[held] * (grown - plain)
-        share = min(shift @ (log.appeals[held] - plain) / (shift @ (grown - plain) + 1e-300), MOST_SHARE)
+        best = float(shift @ (log.appeals[held] - plain) / (shift @ (grown - plain) + 1e-300))
+        share = min(best, MOST_SHARE)
         if share < 1 - MOST_SHARE:
             return linear
-        return Blend((linear, grow(0, len(trees.leaves))), (1 - float(share), float(share)))
+        return Blend((linear, grow(0, len(trees.leaves))), (1 - share, share))
 
 
 def _with_pairs(log: Log, kept: Mask) -> Log:
     by_pair = {name: getattr(log, name) for name in Log.BY_PAIR["observed"]}
     parts = {name: values[kept] for name, values in by_pair.items() if values is not None}
     return replace(log, observed=log.observed.where(kept), **parts)
-
-
-def _densest(X: Matrix, most: int) -> Ints:
-    return np.sort(np.argsort(-np.ravel((X != 0).sum(axis=0)), kind="stable")[:most])

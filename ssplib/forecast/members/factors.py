@@ -10,11 +10,11 @@ from oracles.arrays import Floats, Ints
 
 from ...data import Log, Requests
 from ...storage.saved import saved
-from .ids import Users
-from .low_rank import right_singular
+from ..pooled.ids import Users
+from ..pooled.low_rank import right_singular
+from ..pooled.variational import factorise
+from ..pooled.vectors import Meetings, Vectors
 from .pooled_linear import PooledLinear, PooledLinearForecast, relative_weights
-from .variational import factorise
-from .vectors import Meetings, Vectors
 
 MIN_RANK, MAX_RANK = 8, 24
 MAX_MOMENT_CELLS = 30_000_000

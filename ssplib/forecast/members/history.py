@@ -15,9 +15,9 @@ from oracles.arrays import Floats, Ints, Mask
 
 from ...data import Log, Requests
 from ...storage.saved import saved
-from .ids import Users
+from ..pooled.ids import Users
+from ..pooled.vectors import Meetings, Vectors, products
 from .pooled_linear import relative_weights
-from .vectors import Meetings, Vectors, products
 
 BANDS = (0, 4, 8, 16, 32, 64)
 PENALTY = 300  # in pairs

@@ -13,9 +13,9 @@ from ...data import Log, Requests
 from ...data.columns import dense
 from ...data.pairs import row_chunks, spaced_rows
 from ...storage.saved import saved
-from .ids import Users, indicators, rows_or_zero
-from .low_rank import right_singular
-from .mixed_model import MixedModel, Side, logistic
+from ..pooled.ids import Users, indicators, rows_or_zero
+from ..pooled.low_rank import right_singular
+from ..pooled.mixed_model import MixedModel, Side, logistic
 
 PRODUCT_COMPONENTS = 32
 MAX_ROTATED_FEATURES = 500

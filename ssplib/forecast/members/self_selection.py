@@ -15,9 +15,9 @@ from oracles.arrays import Floats, Ints, Mask
 
 from ...data import Log, Requests
 from ...storage.saved import saved
-from .ids import Users, rows_or_zero
-from .mixed_model import logistic
-from .vectors import Meetings, Vectors, products
+from ..pooled.ids import Users, rows_or_zero
+from ..pooled.mixed_model import logistic
+from ..pooled.vectors import Meetings, Vectors, products
 
 CORRELATION = 0.15  # between the noise in a choice and the noise in its rating
 LOGISTIC_SPREAD = np.pi / np.sqrt(3)
