@@ -2,7 +2,7 @@
 
 from .errors import LimitError
 
-MAX_ROWS = 30_000_000
+MAX_ROWS = 25_000_000
 MAX_COLUMNS = 500_000
 MAX_NODES = 1_000_000
 MAX_EDGES = 5_000_000

@@ -75,6 +75,8 @@ class Stamps:
         A local time is NaN where the stamp cannot be put on that clock.
         """
         wall = self.wall
+        if self.offsets is None and zone is None and not readings:
+            return wall, wall
         offsets = np.full(len(wall), np.nan) if self.offsets is None else self.offsets
         bare = np.isnan(offsets)
         if zone is not None:
@@ -85,7 +87,7 @@ class Stamps:
                 bare, wall, instants + offsets_in(zone, instants)
             ), instants
         if not readings:
-            return (wall, wall) if bare.all() else (np.where(bare, wall, np.nan), wall)
+            return np.where(bare, wall, np.nan), wall
         shown = {offset for _, offset in readings}
         if shown == {0}:
             return wall - offsets, wall - offsets

@@ -57,11 +57,11 @@ def action_numbers(names: Sequence[Any], known: Names) -> tuple[Ints, Names]:
 
 
 def sorted_actions(names: Iterable[Any]) -> Names:
-    """Numbers before words, so that the order of a log's lines does not matter."""
-    distinct = set(names)
-    check_limit("actions", len(distinct), MAX_ACTIONS)
-    numbers = sorted(name for name in distinct if type(name) is int)
-    return Names(numbers + sorted(distinct.difference(numbers), key=str))
+    """Distinct actions, numbers before words, so that the order of a log's lines does not matter."""
+    listed = list(names)
+    check_limit("actions", len(listed), MAX_ACTIONS)
+    numbers = sorted([name for name in listed if type(name) is int])
+    return Names(numbers + sorted([name for name in listed if type(name) is not int], key=str))
 
 
 def without_unknown_edges(log: Log) -> Log:

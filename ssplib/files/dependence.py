@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints
+from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Labels
 from ..data.pairs import spaced_rows
@@ -54,6 +54,15 @@ def is_independent_of_action(values: Values, items: Ints, propensities: Floats) 
         if between > 5 * by_chance and between - by_chance > 0.05 * (weights @ gaps**2):
             return False
     return True
+
+
+def are_slips(values: Values, differs: Mask) -> bool:
+    """Whether the lines that differ from their group are mere slips: far fewer than differ from any other."""
+    cells = cells_of(values)[spaced_rows(len(differs), SAMPLE_LINES)]
+    cells = cells[cells >= 0] if isinstance(values, Labels) else cells[~np.isnan(cells)]
+    return bool(
+        differs.mean() * len(cells) < 0.01 * np.sum(cells != np.random.default_rng(0).permutation(cells))
+    )
 
 
 def is_restless(values: Values, trips: Groups) -> bool:

@@ -130,7 +130,9 @@ class EdgeFinder:
         edges: dict[Any, list[int]] = {}
         for number, data in enumerate(rows):
             if key in data:
-                edges.setdefault(label(str(data[key])), []).append(number)
+                edges.setdefault(name if type(name := data[key]) is int else label(str(name)), []).append(
+                    number
+                )
         return Names(edges), list(edges.values())
 
     @cached_property

@@ -13,6 +13,7 @@ from oracles.arrays import Array, Floats, Ints, Mask, Rows
 
 from ..data import Labels, Pairs
 from ..limits import MAX_DENSE_CELLS, check_limit
+from ..names import Names
 
 Values = Floats | Labels  # a typed column
 
@@ -87,6 +88,22 @@ def cells_of(values: Values) -> Array:
 def is_filled(values: Values) -> Mask:
     """Where a typed column is not missing."""
     return values.codes >= 0 if isinstance(values, Labels) else ~np.isnan(values)
+
+
+def labels_of_numbers(values: Array) -> Labels:
+    """A column of numbers as names, in ascending order. Ids seldom need sorting for that."""
+    if (
+        values.dtype.kind == "i"
+        and len(values)
+        and int(values.max()) - int(low := values.min()) < 4 * len(values)
+    ):
+        places = values - np.int64(low)
+        is_used = np.bincount(places) > 0
+        return Labels(
+            (np.cumsum(is_used, dtype=np.int32) - 1)[places], Names((np.flatnonzero(is_used) + low).tolist())
+        )
+    distinct, codes = np.unique(values, return_inverse=True)
+    return Labels(codes.astype(np.int32), Names(distinct.tolist()))
 
 
 def renamed(labels: Labels, names: Sequence[Any]) -> Labels:

@@ -46,7 +46,7 @@ def without_outcomes(log: Log, spared: Iterable[str] = ()) -> Log:
     if not {*map(loose, [*log.context.names, *(log.offers.names if log.offers else ())])} - kept:
         return log
     # Enough rows for each item of a dense table, and enough pairs for some items of a sparse one to repeat.
-    sample = _Sample(log[: max(200, SAMPLE_LINES * len(log) // len(log.observed))].in_time_order())
+    sample = _Sample(log[: max(100, SAMPLE_LINES * len(log) // len(log.observed))].in_time_order())
     found = [each[0] for each in sample.columns() if loose(each[0]) not in kept and sample.is_outcome(*each)]
     if not found:
         return log

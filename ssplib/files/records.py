@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from numbers import Real
 from typing import Any
@@ -26,7 +26,7 @@ from ..names import Names, label
 from .clocks import Stamps, numbered_dates
 from .contents import is_path
 from .frames import Cells, dict_cells, frame_cells, is_frame, record_cells
-from .groups import renamed
+from .groups import labels_of_numbers, renamed
 from .kinds import kind_of_numbers
 from .reader import Reader, Settings, loose
 
@@ -96,8 +96,9 @@ class RecordReader(Reader):
         if isinstance(cells, Stamps):
             return self._parsed.spellings(name)
         if isinstance(cells, np.ndarray):
-            distinct, codes = np.unique(cells, return_inverse=True)
-            cells = Labels(codes.astype(np.int32), Names(distinct.tolist()))
+            is_whole, cells = cells.dtype.kind in "iu", labels_of_numbers(cells)
+            if is_whole:
+                return cells
         elif not isinstance(cells, Labels):
             cells = Labels.of(cells if set(map(type, cells)) <= {str, int} else [*map(_label, cells)])
         names = tuple(each if type(each) is int else _label(each) for each in cells.names)
@@ -166,9 +167,14 @@ def _floats(cells: Cells) -> Floats | None:
     return None
 
 
+@lru_cache(maxsize=2**16)
+def _text_label(text: str) -> int | str | None:
+    return None if (name := label(text)) == "" else name
+
+
 def _label(cell: Any) -> Any:
     if type(cell) is str:
-        return None if (name := label(cell)) == "" else name
+        return _text_label(cell)
     if isinstance(cell, list | tuple | set | np.ndarray):
         return tuple(map(_label, cell))
     if isinstance(cell, bool | np.bool_):

@@ -57,6 +57,15 @@ def test_a_discounted_price_describes_the_action_and_what_the_logger_used_does_n
     assert read_requests({"age": 1, "band": "a"}, log.schema).offers is None
 
 
+def test_a_slip_in_one_line_does_not_turn_context_into_a_feature():
+    lines = np.arange(2000)
+    device = np.where(lines == 7, "Web.", np.where(lines // 2 % 2, "web", "ios"))
+    log = read_log(
+        {"impression": lines // 2, "action": lines % 5, "reward": 0, "device": device, "ad": lines == 7}
+    )
+    assert (log.context.names, log.offers.names) == (["device"], ["ad"])
+
+
 def test_an_impression_spelled_two_ways_is_one(write):
     assert shown(read_log(write("impression,action,reward\n1.0,a,1\n 1,b,0\n"))) == [["a", "b"]]
 

@@ -89,7 +89,7 @@ def test_ends_are_nodes_or_places_even_after_a_long_table(write):
         read_requests(write(text.replace(",c,", ",z,")), ROUTES)
     with pytest.raises(InputError, match="too far"):
         read_requests(write(text.replace(",50,", ",51,")), ROUTES)
-    assert read_stops(write("node\nc\na\n"), ROUTES.network).tolist() == [2, 0]
+    assert read_stops(write("Stops, Monday\n\nnode\nc\na\n"), ROUTES.network).tolist() == [2, 0]
     assert read_stops({"lat": [50], "lon": [10.02]}, ROUTES.network).tolist() == [2]
 
 

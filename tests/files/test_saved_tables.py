@@ -49,6 +49,7 @@ SAVED = {
     "decimal commas": SEMICOLONS.replace(".", ","),
     "thousands points": SEMICOLONS.replace(".", ",").replace("1200", "1.200"),
     "thousands commas": CLEAN.replace("1200.5", '"1,200.5"'),
+    "full-width digits": CLEAN.replace("3.25", "\uff13\uff0e\uff12\uff15"),
     "accountants": CLEAN.replace("-2.5", "($2.5)"),
     "title": "Times for a->b, January\n\n" + CLEAN,
     "padded title": "Times,,,,,\nExported,today,,,,\n,,,,,\n" + CLEAN,

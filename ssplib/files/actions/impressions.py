@@ -14,7 +14,7 @@ from oracles.arrays import Floats, Ints
 from ...names import Names
 from ..catalogue import ACTIONS
 from ..conforming import action_numbers, sorted_actions
-from ..dependence import depends_on_item, is_independent_of_action
+from ..dependence import are_slips, depends_on_item, is_independent_of_action
 from ..groups import Groups, Values
 from ..reader import Reader
 from ..rows import context_names, never_repeats, read_users, read_weights, single_rows
@@ -106,7 +106,9 @@ def _actions(
         allowed = (each for each in lists["allowed"][1] if each != "*") if lists["allowed"] else ()
         actions = fields["actions"] = sorted_actions(here.extended(chain(allowed, described)))
         refuse_whole_sets(reader, name or "", codes, names)
-    numbers, fields["new_items"] = action_numbers(names, actions)
+    numbers, fields["new_items"] = (
+        (np.arange(len(names)), Names()) if actions == here else action_numbers(names, actions)
+    )
     refuse_names(reader, fields["new_items"])
     for field, role in (("candidates", "allowed"), ("excluded", "forbidden")):
         fields[field] = (listed := lists[role]) and numbered(role, *listed, actions, fields["new_items"])
@@ -148,6 +150,8 @@ def _context(
     for name in context_names(reader):
         values, kind = reader.values(name), reader.schema.columns[name]
         shared, differs = groups.shared(values)
+        if differs is not None and reader.schema.named("reward", "total") and are_slips(values, differs):
+            differs = None
         # The lines of one impression may be stamped a moment apart.
         if differs is not None and kind in ("date", "time of day"):
             is_close = (

@@ -13,7 +13,7 @@ from oracles.arrays import Array, Floats, Ints, Mask
 from ...data import Columns, Labels, Pairs
 from ...errors import InputError
 from ...graphs.network import Network
-from ..dependence import depends_on_item, is_restless
+from ..dependence import are_slips, depends_on_item, is_restless
 from ..groups import Groups, Values, cells_of, distinct_pairs, is_filled
 from ..reader import Reader, loose
 from ..rows import context_names, never_repeats, read_users, read_weights
@@ -184,7 +184,7 @@ def _context(
         is_shared = differs is None and 2 * is_filled(shared).sum() <= is_filled(column).sum()
         if _is_wanted(reader, name):
             reader.refuse(name, in_a_time, "differs from the rest of its time")
-        elif in_a_time is not None and in_a_time.any():
+        elif in_a_time is not None and in_a_time.any() and not are_slips(column, in_a_time):
             reader.ignore(name, "differs within one time")
         elif not is_shared and depends_on_item(column, edges.single):
             reader.ignore(name, "describes the edge")

@@ -11,7 +11,7 @@ from oracles.arrays import Floats, Ints
 from ...data import Labels
 from ...names import Names, label
 from ..clocks import Stamps, numbered_dates
-from ..groups import renamed
+from ..groups import labels_of_numbers, renamed
 from ..reader import Reader, Settings
 from .dates import clock_hours, looks_like_dates, read_dates
 from .kinds import judge
@@ -42,12 +42,12 @@ class ColumnReader(Reader):
         if isinstance(cells.dtype, pl.List | pl.Array):
             rows = cells.to_list()
             return Labels.of([tuple(label(str(item)) for item in row) if row else None for row in rows])
+        if (whole := _whole_numbers(cells)) is not None:
+            return labels_of_numbers(whole)
         if cells.dtype != pl.String:
             cells = as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
         distinct = cells.unique(maintain_order=True).drop_nulls()
         codes = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        if distinct.str.contains(r"^(0|[1-9][0-9]{0,17})$").all():
-            return Labels(codes, Names(distinct.cast(pl.Int64).to_list()))
         # A CSV output has an apostrophe before text that would start a formula.
         names = map(label, distinct.str.replace(r"^'([-=+@])", "${1}").to_list())
         return renamed(Labels(codes, Names()), [None if each == "" else each for each in names])
@@ -72,3 +72,14 @@ class ColumnReader(Reader):
 
     def refuse_empty_rows(self) -> None:
         self.table.refuse_empty_rows()
+
+
+def _whole_numbers(cells: pl.Series) -> Ints | None:
+    """A column that holds nothing but plain whole numbers, as most ids do."""
+    # Text that sorts before "1" has a sign or a leading zero.
+    if not (
+        ((cells >= "1") | (cells == "0")).all() if cells.dtype == pl.String else cells.dtype.is_integer()
+    ):
+        return None
+    whole = cells.cast(pl.Int64, strict=False)
+    return None if whole.has_nulls() or (whole >= 10**18).any() else whole.to_numpy()

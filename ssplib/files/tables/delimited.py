@@ -28,14 +28,18 @@ Record = tuple[int, list[str]]  # the line on which a row ends, and its fields
 def read_delimited(path: FilePath, expected: Iterable[str] = ()) -> Table:
     """Find the separator and the header, and read the cells beneath it.
 
-    A first line that is just one of the `expected` names heads a table of one column, and is no title.
+    An early line that is just one of the `expected` names heads a table of one column, and is no title.
     """
     data = read_bytes(path)
     n_lines = count_lines(data, path)
-    first_line = data[:1000].lstrip().split(b"\n")[0].decode("utf-8-sig", "replace")
-    separator = NO_SEPARATOR if loosely(first_line) in map(loosely, expected) else _separator(data)
+    lines = [line.decode("utf-8-sig", "replace") for line in data[:1000].splitlines() if line.strip()]
+    names = {*map(loosely, expected)}
+    alone = next((at for at, line in enumerate(lines[:5]) if loosely(line) in names), None)
+    separator = _separator(data) if alone is None else NO_SEPARATOR
     top = list(islice(_records(data, separator, path), HEADER_SEARCH_ROWS))
-    header_row = find_header([fields for _, fields in top], path)
+    header_row = (
+        find_header([fields for _, fields in top], path) if alone is None else min(alone, len(top) - 1)
+    )
     header_line, header = top[header_row]
     check_size(path, n_lines - header_line, len(header))
     if len(header) == 1:

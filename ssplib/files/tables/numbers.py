@@ -127,7 +127,8 @@ def parse(text: pl.Series, mark: str) -> pl.Series:
     return (
         text.to_frame("cell")
         .select(
-            cell.str.replace("\N{MINUS SIGN}", "-")
+            cell.str.normalize("NFKC")
+            .str.replace("\N{MINUS SIGN}", "-")
             .str.replace(r"\s*[$€£¥%]\s*", "")
             .str.replace(ACCOUNTANTS_MINUS, "-${1}${2}"),
             divisor=pl.when(cell.str.ends_with("%")).then(100).otherwise(1),

@@ -15,6 +15,7 @@ from ..contents import check_unpacked, read_bytes
 from .table import HEADER_SEARCH_ROWS, Table, blank_rows, check_size, find_header
 
 MAX_EMPTY_CELLS = 20_000_000
+A_YEAR = 366 * 86_400
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -38,8 +39,12 @@ def read_workbook(path: FilePath) -> Table:
         filled = [sheet for sheet in sheets if sheet.visible == "visible" and sheet.width]
         # A cover sheet has one column or one row.
         for sheet in [sheet for sheet in filled if sheet.width > 1 and sheet.height > 1] or filled:
-            numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-            return _table(f"{path}, sheet {sheet.name!r}", sheet.to_polars(), numbers)
+            numbers, spans = (
+                book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+                for kind in ("float", "duration")
+            )
+            cells = pl.DataFrame(map(_cells, sheet.to_polars(), numbers, spans))
+            return _table(f"{path}, sheet {sheet.name!r}", cells)
     except InputError:
         raise
     except DAMAGE as error:
@@ -49,8 +54,7 @@ def read_workbook(path: FilePath) -> Table:
     raise InputError(f"{path} is empty")
 
 
-def _table(source: str, text: pl.DataFrame, numbers: pl.DataFrame) -> Table:
-    cells = pl.DataFrame(map(_cells, text, numbers))
+def _table(source: str, cells: pl.DataFrame) -> Table:
     filled = np.delete(np.arange(cells.height), blank_rows(cells))[:HEADER_SEARCH_ROWS]
     header = int(filled[find_header(cells[filled].rows(), source)])
     lines = np.arange(header + 2, cells.height + 1)
@@ -58,18 +62,16 @@ def _table(source: str, text: pl.DataFrame, numbers: pl.DataFrame) -> Table:
     return replace(table, empty_rows=lambda: np.setdiff1d(lines, table.lines))
 
 
-def _cells(text: pl.Series, numbers: pl.Series) -> pl.Series:
+def _cells(text: pl.Series, numbers: pl.Series, spans: pl.Series) -> pl.Series:
     # As text, a number is rounded to nine places, which would turn a tiny propensity into 0.
     is_rounded = (numbers != text.cast(pl.Float64, strict=False)).fill_null(False)
     cells = numbers.cast(pl.String).zip_with(is_rounded, text)
     # A duration or a time of day comes as a date just after the sheet's day 0.
-    spans = (text.str.contains(r"^(1899|1900|1904)-\d\d-\d\d ") & numbers.is_between(0, 366)).arg_true()
-    clocks = (divmod(round(days * 86_400, 3), 60) for days in numbers.gather(spans))
-    return (
-        cells.scatter(spans, [f"{m // 60:.0f}:{m % 60:02.0f}:{s:06.3f}" for m, s in clocks])
-        if len(spans)
-        else cells
-    )
+    seconds = spans.dt.total_milliseconds().drop_nulls() / 1000
+    if not len(seconds) or not seconds.is_between(0, A_YEAR).all():
+        return cells
+    clocks = [f"{s // 3600:.0f}:{s % 3600 // 60:02.0f}:{s % 60:06.3f}" for s in seconds]
+    return cells.scatter(spans.is_not_null().arg_true(), clocks)
 
 
 def _check_limits(data: bytes, path: FilePath) -> None:
