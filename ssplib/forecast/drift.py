@@ -13,8 +13,10 @@ from .protocol import forecast_pairs
 PERIODS, HORIZON = 48, 12
 HALF_LIVES = (0.7, 2, 6)  # in periods
 MOST_PAIRS = 2_000_000
-# Standard errors by which an item's recent errors must stand out, and by which following them must pay.
-STANDS_OUT, PAYS = 4.0, 2.0
+# Standard errors by which an item's recent errors must stand out.
+STANDS_OUT = 4.0
+# What following them must have gained earlier in the log, for each unit that it lost.
+PAYS = 3.0
 
 
 def recency_weights(log: Log, half_life: float) -> Floats:
@@ -24,7 +26,7 @@ def recency_weights(log: Log, half_life: float) -> Floats:
 
 
 def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
-    """Each item's smoothed recent error. None unless such errors foretold the later ones in this log."""
+    """Each item's smoothed recent error. None if such errors proved a poor guide earlier in the log."""
     log = log[int(log.rows[max(len(log.items) - MOST_PAIRS, 0)]) :]
     # An item needs several readings in a period or two to stand out.
     kept = log.counts[log.items] >= PERIODS
@@ -44,11 +46,15 @@ def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
         np.array([part[now + 1 : now + 1 + HORIZON].sum(axis=0) for now in range(PERIODS)])
         for part in (counts, sums)
     )
-    best, shifts = 0.0, None
+    best, shifts = -1.0, None
     for half_life in HALF_LIVES:
         smoothed = _smoothed(moments, variances, half_life)
-        gains = (smoothed * (2 * later_sums - smoothed * later_counts) / variances).sum(axis=1)
-        if gains.sum() > max(best, PAYS * np.sqrt(gains @ gains)) and smoothed[-1].any():
+        gains = (smoothed * (2 * later_sums - smoothed * later_counts) / variances).ravel()
+        if (
+            gains.sum() > best
+            and gains[gains > 0].sum() >= -PAYS * gains[gains < 0].sum()
+            and smoothed[-1].any()
+        ):
             best, shifts = gains.sum(), np.zeros(log.n_items + 1)
             shifts[items] = smoothed[-1]
     return shifts

@@ -16,18 +16,18 @@ from oracles.arrays import Floats, Ints, outside
 class Folds:
     """Fit i holds fold i out, and one more fit uses every row.
 
-    With `forward`, the later half of the folds are forecast from earlier rows, and only they are scored.
+    If `forward` is positive, only that many of the last folds are scored, each from the rows before it.
     """
 
     slices: Sequence[slice]
-    forward: bool = False
+    forward: int = 0
 
     def __len__(self) -> int:
         return len(self.slices)
 
     @property
     def scored(self) -> range:
-        return range(len(self) // 2 if self.forward else 0, len(self))
+        return range(len(self) - self.forward if self.forward else 0, len(self))
 
     @cached_property
     def uses(self) -> Floats:

@@ -61,10 +61,10 @@ def empirical_bayes(means: Floats, mass: Floats, noise: float, least: float = 0.
     if not noise > 1e-18 * np.mean(means**2):
         return float(means.mean()), 1e-12
     variance = noise
-    for _ in range(8):
+    for _ in range(5):
         trust = variance / (variance + noise / mass)
-        centre = np.average(means, weights=trust)
-        variance = max(np.average((means - centre) ** 2 - noise / mass, weights=trust**2), least * noise)
+        centre = trust @ means / trust.sum()
+        variance = max(trust**2 @ ((means - centre) ** 2 - noise / mass) / (trust @ trust), least * noise)
     return float(centre), float(noise / variance)
 
 

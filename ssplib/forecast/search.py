@@ -19,6 +19,7 @@ MOST_MEMBERS = 4
 LEAST_GAIN = 2e-4
 # Draws weights towards the base, so that a tiny shift that fits by luck does not get a large one.
 WEIGHT_PENALTY = 4.0
+UNSTEADY = 0.5
 
 
 @dataclass(eq=False)
@@ -67,16 +68,28 @@ class Search:
             weights, loss = fits[chosen[-1]]
         return {self.trials[j]: float(w) for j, w in zip(chosen, weights, strict=True) if w > 0}
 
-    def blended(self) -> Floats:
-        """The held-out forecast of the best mixture so far."""
-        return np.sum([weight * trial.held_out for trial, weight in self.weigh().items()], axis=0)
+    def is_unsteady(self) -> bool:
+        """Whether what works best on one scored fold does far worse on another, compared with the base."""
+        losses = np.array(
+            [
+                [self.validation.loss(t.held_out, fold) for fold in self.validation.folds.scored]
+                for t in self.trials
+            ]
+        )
+        shares = losses / (losses[0] + 1e-300)
+        return bool(np.ptp(shares[shares.argmin(axis=0)], axis=1).max() > UNSTEADY)
 
     def helps(self, rival: Floats) -> bool:
         """Whether some share of a rival forecast lowers the mixture's loss on the last fold."""
-        errors, others = (self.validation.residuals(each, last_fold=True) for each in (self.blended(), rival))
+        errors, others = (self.validation.residuals(each, fold=-1) for each in (blended(self.weigh()), rival))
         shift = others - errors
         share = np.clip(-(errors @ shift) / (shift @ shift + 1e-300), 0, 1)
         return bool(np.sum((errors + share * shift) ** 2) < (1 - LEAST_GAIN) * (errors @ errors))
+
+
+def blended(weights: dict[Trial, float]) -> Floats:
+    """The held-out forecast of a mixture."""
+    return np.sum([weight * trial.held_out for trial, weight in weights.items()], axis=0)
 
 
 def _on_simplex(gram: Floats, chosen: list[int]) -> tuple[Floats, float]:

@@ -14,9 +14,10 @@ from ..errors import InputError
 from ..progress import report
 from .blend import Blend, Refined, Stacked
 from .drift import recency_weights, recent_shifts
+from .folds import Folds
 from .item_means import ItemMeans
 from .protocol import CrossFit, Forecast
-from .search import Search, Trial
+from .search import Search, Trial, blended
 from .trials import finish, try_member
 from .validation import Validation
 
@@ -51,13 +52,16 @@ class Stack:
         members = [self._own_copy(member) for member in self.members if type(member) is not ItemMeans]
         members = [m for m in members if len(log) >= MIN_ROWS and (not hasattr(m, "suits") or m.suits(log))]
         validation = Validation.of(log, folds, self.seed)
-        best = _mix(members, Search(log, validation, self.seed))
+        best = _mix(members, search := Search(log, validation, self.seed))
         is_ordered = validation.folds.forward
-        if is_ordered and best.loss_with_hindsight() < DRIFTING * best.loss():
+        if is_ordered and (search.is_unsteady() or best.hindsight() < DRIFTING):
+            # Nothing can foresee the fold in which a change came, so only the last one judges.
+            latest = Validation(log, Folds(folds, forward=1), validation.places)
             for half_life in HALF_LIVES:
-                recent = replace(log, weights=recency_weights(log, half_life))
-                rival = _mix(members, Search(recent, validation, self.seed))
-                if rival.loss() > RECENCY_PAYS * best.loss():
+                rival = _mix(
+                    members, Search(replace(log, weights=recency_weights(log, half_life)), latest, self.seed)
+                )
+                if latest.loss(rival.held_out) >= RECENCY_PAYS * latest.loss(best.held_out):
                     break
                 best = rival
         *without, whole = Stacked.each(best.forecasts, best.names, log)
@@ -81,13 +85,11 @@ class _Mixture:
     names: tuple[str, ...]
     held_out: Floats
 
-    def loss(self) -> float:
-        return self.search.validation.loss(self.held_out)
-
-    def loss_with_hindsight(self) -> float:
-        """The loss of the fits that see the later folds too."""
+    def hindsight(self) -> float:
+        """The share of the loss that is left when the fits see the later folds too."""
         validation = self.search.validation
-        return validation.loss(self._cross_fit().held_out_pairs(validation.rows, validation.items))
+        loss = validation.loss(self._cross_fit().held_out_pairs(validation.rows, validation.items))
+        return (loss + 1e-300) / (validation.loss(self.held_out) + 1e-300)
 
     def refined_by(self, member: Any) -> _Mixture:
         """With a member that builds on this mixture, if it helps."""
@@ -95,10 +97,10 @@ class _Mixture:
         trial = try_member(
             member, search, self._cross_fit().held_out_pairs(search.log.rows, search.log.items)
         )
-        if not (weight := search.weigh().get(trial, 0)):
+        if not (weight := (weights := search.weigh()).get(trial, 0)):
             return self
         forecasts = [Refined(*parts, weight) for parts in zip(self.forecasts, *finish([trial]), strict=True)]
-        return _Mixture(search, forecasts, (*self.names, trial.name), search.blended())
+        return _Mixture(search, forecasts, (*self.names, trial.name), blended(weights))
 
     def _cross_fit(self) -> CrossFit:
         *without, whole = self.forecasts
@@ -119,11 +121,11 @@ def _mix(members: list[Any], search: Search) -> _Mixture:
     blends = [Blend.of(parts, list(weights.values())) for parts in zip(*fits, strict=True)]
     # Validation seldom meets an item that training never saw, so it cannot tell that most members know none.
     if cold and log.encoding is not None and log.encoding.usual.names:
-        best = min(cold, key=lambda trial: search.validation.loss(trial.held_out, last_fold=True))
+        best = min(cold, key=lambda trial: search.validation.loss(trial.held_out, fold=-1))
         (forecast,) = fits[list(weights).index(best)][-1:] if best in weights else best.jobs[-1]()
         blends[-1] = replace(blends[-1], cold=forecast, seen=log.counts > 0)
     mixture = _Mixture(
-        search, blends, tuple(dict.fromkeys(trial.name for trial in weights)), search.blended()
+        search, blends, tuple(dict.fromkeys(trial.name for trial in weights)), blended(weights)
     )
     for member in members:
         mixture = mixture.refined_by(member) if hasattr(member, "refine") else mixture

@@ -37,7 +37,8 @@ class Validation:
             kept[spaced_rows(len(log), len(log) * MOST_PAIRS // len(places))] = True
             places = places[kept[log.rows[places]]]
         sample = cls(log, Folds(folds), places)
-        return cls(log, Folds(folds, forward=log.times is not None or sample._is_series()), places)
+        is_ordered = log.times is not None or sample._is_series()
+        return cls(log, Folds(folds, (len(folds) + 1) // 2), places) if is_ordered else sample
 
     @cached_property
     def rows(self) -> Ints:
@@ -56,9 +57,9 @@ class Validation:
         """Each fold's pairs."""
         return self.folds.among(self.rows).slices
 
-    def residuals(self, forecast: Floats, last_fold: bool = False) -> Floats:
-        """Weighted errors, linear in the forecast, whose squares add up to the loss."""
-        span = slice(self.spans[-1 if last_fold else self.folds.scored[0]].start, None)
+    def residuals(self, forecast: Floats, fold: int | None = None) -> Floats:
+        """Weighted errors, linear in the forecast, whose squares add up to the loss on the scored folds or one."""
+        span = slice(self.spans[self.folds.scored[0]].start, None) if fold is None else self.spans[fold]
         errors = forecast[span] - self.values[span]
         scaled = errors * self._scales[span]
         if has_sums(self.log):
@@ -68,8 +69,8 @@ class Validation:
         shared = np.bincount(groups, scaled) / np.maximum(np.bincount(groups), 1)
         return scaled - (1 - SHARED_ERROR**0.5) * shared[groups]
 
-    def loss(self, forecast: Floats, last_fold: bool = False) -> float:
-        residuals = self.residuals(forecast, last_fold)
+    def loss(self, forecast: Floats, fold: int | None = None) -> float:
+        residuals = self.residuals(forecast, fold)
         return float(residuals @ residuals)
 
     def discount_large_values(self, forecast: Floats) -> None:

@@ -13,7 +13,8 @@ from oracles.arrays import Floats, Ints, Matrix
 from ...data import Log, Requests
 from ...storage.saved import saved
 from ..per_item.cells import Cells
-from ..per_item.projection import OwnFeatures, Projection
+from ..per_item.own_features import OwnFeatures
+from ..per_item.projection import Projection
 from ..per_item.totals import credits
 
 
@@ -65,7 +66,7 @@ class EachItem:
         values = log.appeals
         if log.totals is not None:
             values = credits(log, Projection.learn(log, 32, self.seed).inputs(log).components)
-        cells, own, models = Cells.of(log, values), OwnFeatures.learn(log), {}
+        cells, own, models = Cells.of(log, values), OwnFeatures.named(log), {}
         regressor, table = with_seed(self.regressor, self.seed), own and own.of_rows(log)
         for block in cells.blocks:
             context = block.of(log.features)

@@ -12,8 +12,8 @@ from ..per_item.terms import Terms
 
 # Picking terms needs rows, more so when each says only yes or no, and it is slow an item at a time.
 MIN_ROWS, MIN_CLICK_ROWS, MAX_BLOCKS = 150, 800, 200
-# Interactions are tried once curves have cut the loss to this share, and rules if pairs x features allows.
-CURVED, MAX_RULE_WORK = 0.96, 8e6
+# Interactions are tried once curves have cut the loss to this share, and rules if pairs x features² allows.
+CURVED, MAX_RULE_WORK = 0.96, 8e7
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Stepwise(PerItem):
         )
         search.attempt(self, ForwardSelection(link, simple, 3))
         if search.least_loss < CURVED * search.linear_loss:
-            work = problem.cells.counts.sum() * problem.inputs.components.shape[1]
+            work = problem.cells.counts.sum() * problem.inputs.components.shape[1] ** 2
             search.attempt(
                 self,
                 ForwardSelection(link, simple, 16, interactions=True, n_rules=12 * (work <= MAX_RULE_WORK)),

@@ -10,6 +10,7 @@ import numpy as np
 from oracles.arrays import Floats
 
 from ..folds import Folds
+from ..item_means import empirical_bayes
 from .cells import Block, over_cells
 from .links import Link, bent
 
@@ -20,14 +21,17 @@ def calibrate(
     link: Link, blocks: list[Block], scores: Sequence[Floats], all_folds: Folds
 ) -> tuple[list[Link], Floats]:
     """From each block's held-out scores, the link for each fit and the held-out forecast over the cells."""
-    gains, forecasts = np.tile(link.gain, (len(all_folds) + 1, 1)), []
-    bends = np.zeros((len(gains), 5, len(link.gain)), np.float32) if link.name == "bent" else None
+    n_fits, shapes = len(all_folds) + 1, []
+    if link.name in ("identity", "logit"):
+        curves = (
+            (block.items, link.curve(each, block.items)) for block, each in zip(blocks, scores, strict=True)
+        )
+        return [link] * n_fits, over_cells(
+            [link.origin[items] + link.gain[items] * shape for items, shape in curves]
+        )
+    moments = np.zeros((3, n_fits, len(link.gain)))
+    bends = np.zeros((n_fits, 5, len(link.gain)), np.float32) if link.name == "bent" else None
     for block, block_scores in zip(blocks, scores, strict=True):
-        if link.name in ("identity", "logit"):
-            forecasts.append(
-                link.origin[block.items] + link.gain[block.items] * link.curve(block_scores, block.items)
-            )
-            continue
         folds, weights = all_folds.among(block.rows), 1 if block.weights is None else block.weights[:, None]
         if bends is not None:
             bends[..., block.items] = _bends(
@@ -35,21 +39,36 @@ def calibrate(
             )
             for bend, fold in zip(bends, folds.slices, strict=False):
                 bent(block_scores[fold], bend[:, block.items])
-        shape = link.curve(block_scores, block.items)
+        shapes.append(shape := link.curve(block_scores, block.items))
         # A mean of ratios is steady, but a few forecasts near zero could sway it, so they count for less.
-        trust = weights * np.minimum(shape / shape.mean(axis=0), 0.25)
-        sums, mass = (
-            folds.combine(np.array([part[fold].sum(axis=0) for fold in folds.slices]))
-            for part in (trust * block.values / shape, trust)
+        term, ratios = (
+            weights * np.minimum(4 * shape / shape.mean(axis=0), 1),
+            block.values / (shape * link.gain[block.items]),
         )
-        gains[:, block.items] = (sums + 1e-6 * link.gain[block.items]) / (mass + 1e-6)
-        for gain, fold in zip(gains, folds.slices, strict=False):
+        for moment in moments:
+            moment[:, block.items] = folds.combine(
+                np.array([term[fold].sum(axis=0) for fold in folds.slices])
+            )
+            term *= ratios
+    gains = link.gain * np.array([_shrunk(*moments[:, fit]) for fit in range(n_fits)])
+    for block, shape in zip(blocks, shapes, strict=True):
+        for gain, fold in zip(gains, all_folds.among(block.rows).slices, strict=False):
             shape[fold] *= gain[block.items]
-        forecasts.append(shape)
     links = [
         replace(link, gain=gain, bend=None if bends is None else bends[fit]) for fit, gain in enumerate(gains)
     ]
-    return links, over_cells(forecasts)
+    return links, over_cells(shapes)
+
+
+def _shrunk(mass: Floats, sums: Floats, squares: Floats) -> Floats:
+    """Each item's mean ratio, drawn to the others', so that one incident does not mark an item for good."""
+    seen, means = sums > 0, sums / np.maximum(mass, 1e-300)
+    if not seen.any():
+        return 1.0 * (mass == 0)
+    centre, penalty = empirical_bayes(
+        means[seen], mass[seen], (squares - sums * means).sum() / mass[seen].sum(), 1e-5
+    )
+    return np.where(seen | (mass == 0), (sums + penalty * centre) / (mass + penalty), 0)
 
 
 def _bends(scores: Floats, targets: Floats, weights: Floats | float, folds: Folds) -> Floats:

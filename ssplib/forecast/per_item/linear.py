@@ -27,6 +27,7 @@ class Linear:
     basis: Any = None
     extra_penalty: float = 1.0
     choose: Callable[[Linear, Problem, Block], Extras] | None = None
+    local_penalty: float = 0.0
 
     def fit(self, problem: Problem, cells: Cells) -> Fits:
         link, local = problem.link(self.link), problem.inputs.local
@@ -92,7 +93,9 @@ class Linear:
         means = np.zeros((*penalties.shape, len(block.items)))
         means[:, :split] = prior.slopes[..., block.items]
         own = None if local is None else block.of(local[:, block.items])
-        return RidgeSystem(design, own, penalties, means, problem.folds.among(block.rows), block.weights)
+        return RidgeSystem(
+            design, own, penalties, means, problem.folds.among(block.rows), block.weights, self.local_penalty
+        )
 
 
 def _solve(system: RidgeSystem, link: Link, block: Block) -> Solution:

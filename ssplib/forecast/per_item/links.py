@@ -63,7 +63,7 @@ class Link:
             link = cls(name, 0 * ones, np.where(origin > 0, origin, 1), bounds)
         # A forecast stays near an item's readings, however few, and positive if they were.
         low, high = np.nan_to_num(low, nan=np.nanmin(low)), np.nan_to_num(high, nan=np.nanmax(high))
-        margin = (high - low) / 2 + 3 * cells.scale / np.sqrt(np.maximum(cells.counts, 1))
+        margin = 1.5 * (high - low) + 3 * cells.scale / np.sqrt(np.maximum(cells.counts, 1))
         floor = np.where(low > 0, low / 2, -np.inf if name == "identity" else 0.005 * link.gain)
         ends = [low, high] if name == "reciprocal" else [np.maximum(low - margin, floor), high + margin]
         bounds[:] = np.sort(link.targets(np.array(ends), np.arange(cells.n_items)), axis=0)

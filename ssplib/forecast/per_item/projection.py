@@ -16,6 +16,7 @@ from ...data.columns import dense
 from ...data.encoding import OneHot
 from ...data.scaling import MIN_COUNT_COLUMNS
 from ...storage.saved import saved
+from .own_features import OwnFeatures, damping, slowness
 
 ROWS_TO_LEARN_FROM = 10_000
 MAX_WIDTH, MAX_TOPICS, OWN_COMPONENTS = 400, 160, 12
@@ -40,47 +41,6 @@ class Inputs:
     def local(self) -> Floats | None:
         """Each item's own numbers, beside a squashed copy that outliers do not sway."""
         return None if self.own is None else np.concatenate([self.own, 2 * np.arcsinh(self.own / 2)], axis=2)
-
-
-@saved("own-features", "names centre spread")
-@dataclass(frozen=True, eq=False)
-class OwnFeatures:
-    """Standardises the numbers that an item has anew in each row. The arrays are items x `names`."""
-
-    names: tuple[str, ...]
-    centre: Floats
-    spread: Floats
-
-    @staticmethod
-    def suit(log: Log) -> bool:
-        """Whether there are any, in a table that is small or mostly filled."""
-        given = 0 if log.offers is None or sparse.issparse(log.offers.numbers) else log.offers.numbers.size
-        return bool(
-            given
-            and log.offers
-            and len(log) * log.n_items * len(log.offers.number_names) <= max(2 * given, 1e6)
-        )
-
-    @classmethod
-    def learn(cls, log: Log) -> OwnFeatures | None:
-        if log.encoding is None or not cls.suit(log) or (table := log.varying_numbers()) is None:
-            return None
-        centre, spread = np.nan_to_num([table.mean(axis=0), table.std(axis=0)])
-        names = tuple(name for name in log.encoding.varying if name in log.encoding.usual.number_names)
-        return cls(names, centre, np.where(spread <= 1e-14 * np.abs(centre), 1 + np.abs(centre), spread))
-
-    def of_rows(self, requests: Requests) -> Floats:
-        table = np.subtract(requests.varying_numbers(), self.centre)
-        table /= self.spread
-        table[np.isnan(table)] = 0
-        return table
-
-    def of_pairs(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
-        numbers, known = (
-            dense(requests.attributes(rows, items).select(self.names)),
-            items.clip(max=len(self.centre) - 1),
-        )
-        return np.nan_to_num((numbers - self.centre[known]) / self.spread[known])
 
 
 @saved("latent-semantics", "weights measures axes centre")
@@ -114,11 +74,14 @@ class LatentSemantics:
         )
 
 
-@saved("projection", "columns topics axes own own_axes centre scale radius level")
+@saved("projection", "columns topics axes own own_axes centre scale radius level weights")
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Makes the components: some `columns` of the context, reduced if they are many, a digest of all items'
-    own numbers, and last the row's `level`."""
+    """Makes the components.
+
+    They are some `columns` of the context, times their `weights` and reduced if they are many; then a digest
+    of all items' own numbers; and last the row's `level`.
+    """
 
     columns: Ints | None
     topics: LatentSemantics | None
@@ -129,20 +92,30 @@ class Projection:
     scale: float = 1.0
     radius: float = np.inf
     level: Any = None
+    weights: Floats | None = None
 
     @classmethod
-    def learn(cls, log: Log, width: int, seed: int | None) -> Projection:
-        columns, own, topics, axes, own_axes = _short_columns(log), OwnFeatures.learn(log), None, None, None
+    def learn(cls, log: Log, width: int, seed: int | None, slowest: float | None = None) -> Projection:
+        """For rows in time order, `slowest` is the greatest `slowness` of a feature that is kept."""
+        columns, topics, axes, own_axes = _short_columns(log), None, None, None
+        weights, is_slow = None, np.zeros(1, bool)
         matrix = log.features if columns is None else log.features[:, columns]
         if sparse.issparse(matrix) and matrix.shape[1] >= MIN_COUNT_COLUMNS:
             topics = LatentSemantics.learn(matrix, min(width, MAX_TOPICS), seed)
-        elif matrix.shape[1] > MAX_WIDTH:
-            axes = principal_axes(spread_rows(matrix), width, seed)
-        if own is not None:
+        else:
+            sample = dense(spread_rows(matrix))
+            if slowest is not None:
+                shares = slowness(sample)
+                weights, is_slow = damping(shares).astype(np.float32), shares > slowest
+            if matrix.shape[1] > MAX_WIDTH:
+                axes = principal_axes(sample if weights is None else sample * weights * ~is_slow, width, seed)
+        if own := OwnFeatures.named(log, slowest is not None):
             flat = own.of_rows(spread_rows(log)).reshape(-1, own.centre.size)
             own_axes = principal_axes(flat, OWN_COMPONENTS, seed)
             own_axes /= 0.5 * (flat @ own_axes[:, 0]).std() or 1
-        unscaled = cls(columns, topics, axes, own, own_axes)
+        weights = None if weights is None else weights * ~is_slow
+        own = own or OwnFeatures.discovered(log, weights)
+        unscaled = cls(columns, topics, axes, own, own_axes, weights=weights)
         components = unscaled.inputs(log).components
         centre = components.mean(axis=0, dtype=float).astype(np.float32)
         lengths = _lengths(np.subtract(components, centre, out=components))
@@ -152,10 +125,12 @@ class Projection:
     def inputs(self, requests: Requests) -> Inputs:
         matrix = requests.features if self.columns is None else requests.features[:, self.columns]
         components = self.topics.project(matrix) if self.topics else dense(matrix).astype(np.float32)
+        if self.weights is not None:
+            components *= self.weights
         if self.axes is not None:
             components = components @ self.axes
         own = self.own.of_rows(requests) if self.own else None
-        if own is not None:
+        if own is not None and self.own_axes is not None:
             components = np.hstack([components, own.reshape(len(own), -1).astype(np.float32) @ self.own_axes])
         components -= self.centre
         components /= np.maximum(_lengths(components) / self.radius, 1) * self.scale

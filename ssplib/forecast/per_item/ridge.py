@@ -13,7 +13,6 @@ from .links import logistic
 
 MAX_NEWTON_STEPS = 12
 MAX_SCORE_STEP = 2.0
-LOCAL_PENALTY = 5.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class RidgeSystem:
     prior: Floats
     folds: Folds
     weights: Floats | None = None
+    local_penalty: float = 1.0
 
     def solve(self, targets: Floats, weights: Floats | None = None, *, every_fold: bool = True) -> Solution:
         """Fit targets (rows x items). Each fold's fit comes from subtracting that fold's sums."""
@@ -61,7 +61,7 @@ class RidgeSystem:
         slopes = np.array([solve_positive(gram, moment) for gram, moment in zip(grams, moments, strict=True)])
         if local is None:
             return Solution(slopes, None)
-        return _with_local(slopes, moments, local, targets, folds)
+        return _with_local(slopes, moments, local, targets, folds, self.local_penalty)
 
     def scores(self, solution: Solution, fit: int = -1, rows: slice = slice(None)) -> Floats:
         """What one of the fits predicts."""
@@ -118,7 +118,7 @@ def _linearise(scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
 
 
 def _with_local(
-    slopes: Floats, moments: Floats, local: Floats, targets: Floats, folds: Folds | None
+    slopes: Floats, moments: Floats, local: Floats, targets: Floats, folds: Folds | None, penalty: float
 ) -> Solution:
     """Add each item's own features to the shared fit, by block elimination."""
     _, n_items, k = local.shape
@@ -133,7 +133,7 @@ def _with_local(
     explained = np.concatenate([slopes[..., n_items:].reshape(shape), slopes[..., :n_items, None]], axis=3)
     rest = folds.combine(own) if folds else own
     rest = rest - np.einsum("fpck,fpcl->fckl", moments[..., n_items:].reshape(shape), explained)
-    local_slopes = np.linalg.solve(rest[..., :k] + LOCAL_PENALTY * np.eye(k), rest[..., k:])[..., 0]
+    local_slopes = np.linalg.solve(rest[..., :k] + penalty * np.eye(k), rest[..., k:])[..., 0]
     return Solution(
         explained[..., k] - np.einsum("fpck,fck->fpc", explained[..., :k], local_slopes), local_slopes
     )

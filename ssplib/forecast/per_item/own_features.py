@@ -1,0 +1,115 @@
+"""The numbers that belong to one item, such as an edge's last reading, whether or not they are named so."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from oracles.arrays import Floats, Ints
+
+from ...data import Log, Requests
+from ...data.columns import dense
+from ...storage.saved import saved
+
+FEWEST_COLUMNS, COLUMNS_AN_EDGE = 30, 3
+# Standard errors by which a column's correlation with an edge must stand out, to count as its own.
+STANDS_OUT = 6
+PERIODS, DAMPING = 8, 8
+
+
+@saved("own-features", "names centre spread columns")
+@dataclass(frozen=True, eq=False)
+class OwnFeatures:
+    """Standardises the attributes `names`, or some `columns` of the context. Arrays have a row an item."""
+
+    names: tuple[str, ...]
+    centre: Floats
+    spread: Floats
+    columns: Ints | None = None
+
+    @staticmethod
+    def are_named(log: Log) -> bool:
+        """Whether pairs have numbers of their own, in a table that is small or mostly filled."""
+        if log.offers is None or sparse.issparse(numbers := log.offers.numbers):
+            return False
+        return 0 < len(log) * log.n_items * numbers.shape[1] <= max(2 * numbers.size, 1e6)
+
+    @classmethod
+    def named(cls, log: Log, is_ordered: bool = False) -> OwnFeatures | None:
+        if log.encoding is None or not cls.are_named(log) or (table := log.varying_numbers()) is None:
+            return None
+        centre, spread = np.nan_to_num([table.mean(axis=0), table.std(axis=0)])
+        spread = np.where(spread <= 1e-14 * np.abs(centre), 1 + np.abs(centre), spread)
+        if is_ordered:
+            spread /= damping(slowness(np.nan_to_num(table).reshape(len(log), -1))).reshape(spread.shape)
+        return cls(
+            tuple(name for name in log.encoding.varying if name in log.encoding.usual.number_names),
+            centre,
+            spread,
+        )
+
+    @classmethod
+    def discovered(cls, log: Log, weights: Floats | None) -> OwnFeatures | None:
+        """Where the context is about as wide as a table of costs, the columns that best follow each edge."""
+        is_table = (
+            log.schema.network is not None
+            and log.totals is None
+            and len(log) * log.n_items <= 2 * len(log.items)
+        )
+        if (
+            not is_table
+            or sparse.issparse(log.features)
+            or log.features.shape[1] < max(FEWEST_COLUMNS, log.n_items / 2)
+        ):
+            return None
+        # Later rows are left out, so that they can judge the choice.
+        early, weights = (
+            log[: min(len(log) * 4 // 5, 5_000)],
+            np.ones(log.features.shape[1]) if weights is None else weights,
+        )
+        scores = np.abs(_standardised(early.matrix()).T @ _standardised(early.features)) / len(early) ** 0.5
+        scores *= weights > 0
+        columns = np.argpartition(-scores, COLUMNS_AN_EDGE)[:, :COLUMNS_AN_EDGE]
+        stands_out = np.take_along_axis(scores, columns, axis=1) > STANDS_OUT
+        spread = np.where(stands_out, 1 / weights[columns].clip(1e-30), np.inf)
+        return cls((), np.zeros(columns.shape), spread, columns) if stands_out.mean() > 0.25 else None
+
+    def of_rows(self, requests: Requests) -> Floats:
+        """Rows x items x numbers."""
+        numbers = requests.varying_numbers() if self.columns is None else requests.features[:, self.columns]
+        table = np.subtract(numbers, self.centre, order="C")
+        table /= self.spread
+        table[np.isnan(table)] = 0
+        return table
+
+    def of_pairs(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
+        """Pairs x named numbers."""
+        numbers, known = (
+            dense(requests.attributes(rows, items).select(self.names)),
+            items.clip(max=len(self.centre) - 1),
+        )
+        return np.nan_to_num((numbers - self.centre[known]) / self.spread[known])
+
+
+def slowness(table: Floats) -> Floats:
+    """For each column of rows in time order, the share of its variance that lies between long periods."""
+    periods = np.array([part.mean(axis=0) for part in np.array_split(table, min(PERIODS, len(table)))])
+    return np.minimum(periods.var(axis=0) / (table.var(axis=0) + 1e-300), 1)
+
+
+def damping(shares: Floats) -> Floats:
+    """From their `slowness`, a weight for each column: small if it is one of many that move slowly.
+
+    Many such columns tell the date between them. A model would learn each past period by heart, and go
+    anywhere once they drift on, which held-out rows of the same log may not yet show.
+    """
+    weights = (1 + DAMPING * max(shares @ shares - 2, 0) * shares**2) ** -0.5
+    return weights / weights.max(initial=1e-300)
+
+
+def _standardised(table: Floats) -> Floats:
+    seen = ~np.isnan(table)
+    centred = np.where(seen, table - table.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1), 0)
+    return (centred / (centred.std(axis=0) + 1e-300)).astype(np.float32)
