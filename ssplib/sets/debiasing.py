@@ -15,7 +15,7 @@ from scipy import sparse
 from oracles.arrays import Floats, Ints
 from oracles.guided import Correction
 
-from ..data import Requests
+from ..data import Log, Requests
 from ..data.pairs import spaced_rows
 from ..forecast.protocol import CrossFit, Forecast, forecast_pairs, forecast_rows
 from ..storage.saved import saved
@@ -53,38 +53,42 @@ class Debiased:
 def debiased(cross_fit: CrossFit, weights: Floats, evidence: float) -> CrossFit:
     """The corrected forecasts, or the same ones if they are right. `weights` are inverse propensities."""
     log = cross_fit.log
-    forecasts, n_actions = cross_fit.held_out_pairs(log.rows, log.items), log.n_items + 1
+    forecasts, pairs = cross_fit.held_out_pairs(log.rows, log.items), np.arange(len(log.items))
     weights = weights if log.pair_weights is None else weights * log.pair_weights
     level = np.average(log.appeals - forecasts, weights=weights)
-    fit = _Residuals(log.items, weights, log.appeals - forecasts - level, n_actions, evidence)
-    pairs = np.arange(len(forecasts))
-    offsets = level + fit.slopes(np.ones((len(pairs), 1)), pairs)[0]
-    centres = fit.sums(weights * forecasts) / np.maximum(fit.sums(weights), 1e-300)
-    # A gain outside these bounds would only magnify the forecast's noise.
-    changes = fit.slopes((forecasts - centres[log.items])[:, None], pairs, bounds=(-1, 1))[0]
-
-    context, sample = (
-        Correction.blank(log.features[:: 1 + len(log) // ROWS_FOR_SLOPES]),
-        spaced_rows(len(log), ROWS_FOR_SLOPES),
-    )
-    design, (observed, places) = context.design(log.features[sample]), log.observed.take(sample)
-    slopes, width = np.zeros((design.shape[1], 0)), 1 + len(context.centre)
-    if n_actions * width < len(observed):
-        part = replace(fit, items=observed.items, weights=weights[places], residuals=fit.residuals[places])
-        means = design.mean(axis=0)
-        blocks = [
-            part.slopes(block, observed.rows) for block in np.split(design - means, [1, width], axis=1)[1:]
-        ]
-        slopes = np.vstack([-means[1:] @ np.vstack(blocks), *blocks])
-    if not (np.ptp(offsets) or changes.any() or slopes.any()):
+    fit = _Residuals(log.items, weights, log.appeals - forecasts - level, log.n_items + 1, evidence)
+    offsets, changes = fit.slopes(np.ones((len(pairs), 1)), pairs)[0], np.zeros(fit.n_actions)
+    if offsets.any():  # then the way in which a forecast varies may be the logger's doing too
+        # From fold to fold a held-out forecast moves against its own rows, so that part is left out.
+        folds = np.searchsorted([fold.stop for fold in cross_fit.folds], log.rows, "right")
+        cells = folds * fit.n_actions + log.items
+        within = (
+            forecasts - np.bincount(cells, weights * forecasts)[cells] / np.bincount(cells, weights)[cells]
+        )
+        changes = fit.slopes(within[:, None], pairs, bounds=(-1, 1))[0]
+        offsets -= changes * fit.sums(weights * forecasts) / np.maximum(fit.sums(weights), 1e-300)
+    context = _context_terms(fit, log)
+    if not offsets.any() and context is None:
         return cross_fit
-    terms = (
-        offsets - changes * centres,
-        1 + changes,
-        replace(context, slopes=slopes) if slopes.any() else None,
+    *without, whole = (
+        Debiased(each, level + offsets, 1 + changes, context)
+        for each in (*cross_fit.without, cross_fit.whole)
     )
-    without = [Debiased(forecast, *terms) for forecast in cross_fit.without]
-    return replace(cross_fit, without=without, whole=Debiased(cross_fit.whole, *terms))
+    return replace(cross_fit, without=without, whole=whole)
+
+
+def _context_terms(fit: _Residuals, log: Log) -> Correction | None:
+    """Slopes on the context, and then on its products."""
+    rows = spaced_rows(len(log), ROWS_FOR_SLOPES)
+    features, (observed, places) = log.features[rows], log.observed.take(rows)
+    blank = Correction.blank(features)
+    if fit.n_actions * (width := len(blank.centre)) >= len(observed):
+        return None
+    fit = replace(fit, items=observed.items, weights=fit.weights[places], residuals=fit.residuals[places])
+    terms = blank.design(features)[:, 1:]
+    means = terms.mean(axis=0)
+    slopes = np.vstack([fit.slopes(block, observed.rows) for block in np.hsplit(terms - means, [width])])
+    return replace(blank, slopes=np.vstack([-means @ slopes, slopes])) if slopes.any() else None
 
 
 @dataclass
@@ -122,9 +126,8 @@ class _Residuals:
             slopes[used] = (moments[used] / (sizes + penalties[:, None])[used]).clip(*bounds)
             self.residuals -= terms[rows, 0] * slopes[self.items, 0]
             return slopes.T
-        for action, own in enumerate(
-            np.split(np.argsort(self.items), np.cumsum(self.sums(np.ones(len(rows))), dtype=int)[:-1])
-        ):
+        by_item, ends = np.argsort(self.items), np.bincount(self.items, minlength=self.n_actions).cumsum()
+        for action, own in enumerate(np.split(by_item, ends[:-1])):
             if used[action].any():
                 block = terms[rows[own]]
                 gram = block.T * weights[own] @ block + penalties[action] * np.eye(terms.shape[1])

@@ -10,7 +10,7 @@ from ..evaluation.feedback import Feedback
 from ..forecast.fitting import fit_forecast
 from .support import Support
 
-SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 500_000, 100
+SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 150_000, 100
 # A logger whose picks were less likely than this, on average, leaves no region of the contexts empty.
 PREDICTABLE = 0.25
 # The empty region may hold this share of the observations, or this many an action if that is fewer.
