@@ -30,6 +30,8 @@ from .history import History
 from .model import RouteModel
 from .policy import RoutePolicy
 
+# More readings of one edge than this would only take memory.
+ENOUGH_READINGS = 1_000_000
 # The reduction is dense, so it sees evenly spaced rows: at most this many, and about this many rows x edges.
 MAX_ROWS, MAX_CELLS = 200_000, 15_000_000
 # A problem past either of the first two sizes has a quick trial first, on fewer rows.
@@ -56,8 +58,8 @@ def fit_routes(
         require_route(network, source, target)
     if not len(log.observed):
         raise InputError("costs has no observed value: every one is NaN or infinite")
-    log = log.prepared()
-    training_rows, n_rows = TrainingRows.of(log), len(log)
+    n_rows, log = len(log), _thinned(log).prepared()
+    training_rows = TrainingRows.of(log)
     log = without_wild_values(log)
     edge_costs = EdgeCosts.of(log)
     refuse_negative_cycle(network, edge_costs.for_search(edge_costs.means[None])[0])
@@ -99,6 +101,16 @@ def fit_routes(
     # Workers send back their own copies of the grids.
     trained = {grid.target: replace(policy, grid=grid) for grid, policy in zip(grids, policies, strict=True)}
     return replace(model, policies=model.policies | trained)
+
+
+def _thinned(log: Log) -> Log:
+    """Of the rows that time only edges with readings to spare, evenly spaced ones; and all the other rows."""
+    if len(log) <= ENOUGH_READINGS or not (plenty := log.counts > ENOUGH_READINGS).any():
+        return log
+    kept = np.zeros(len(log), bool)
+    kept[spaced_rows(len(log), len(log) * ENOUGH_READINGS // int(log.counts[plenty].min()))] = True
+    kept[np.searchsorted(log.observed.starts, np.flatnonzero(~plenty[log.items]), "right") - 1] = True
+    return log[np.flatnonzero(kept)]
 
 
 def _sample(log: Log, cells: int) -> Ints:

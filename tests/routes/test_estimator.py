@@ -278,3 +278,12 @@ def test_a_log_a_table_and_several_are_the_same_as_arrays():
     for source in (table, read_observations(backwards), [table[:90], backwards[90:]]):
         assert PathGrid(DIAMOND).fit(source).predict_costs(table[["wet"]]) == pytest.approx(expected)
     assert PathGrid(source="s", target="t").fit(table).decide({"wet": 1}).names == [VIA_B]
+
+
+def test_thinning_a_long_log_keeps_the_rare_edges(monkeypatch):
+    monkeypatch.setattr("ssplib.routes.fitting.ENOUGH_READINGS", 50)
+    costs = weather_costs()
+    costs[:, 3], costs[101, 3] = np.nan, 2
+    router = PathGrid(DIAMOND, "s", "t").fit(WET[:, None], costs)
+    assert router.predict(WET[:, None]) == EXPECTED and router.summary()["rows"] == 200
+    assert router.mean_costs_[0] != pytest.approx(costs[:, 0].mean(), rel=1e-6)
