@@ -13,14 +13,16 @@ from ..data.pairs import spaced_rows
 from ..graphs.network import Network
 from ..graphs.shortest import shortest_routes
 from .edge_costs import EdgeCosts
-from .ranges import Ranges, fit_scale, trip_sums, trip_terms
+from .ranges import LEVELS, Ranges, trip_sums, trip_terms
 
 MAX_TRIPS, MAX_READINGS = 4_000, 200_000
 MIN_TRIPS = 20
 N_ROUTES = 100
 # An edge's noise is shrunk towards that of all edges, as if by this many readings.
 PRIOR_READINGS = 20
+# The doubt of an edge with no reading and no attribute, unless many held-out trips had such edges.
 BLIND_DOUBT = 2.5
+FIT_ROUNDS, N_PERIODS = 100, 5
 
 
 def calibrate(
@@ -60,12 +62,35 @@ def calibrate(
         errors = np.log(np.maximum(totals, 1e-3 * total) / np.where(total > 0, total, 1) + (total <= 0))
     else:
         errors = (totals - total) / np.where(size > 0, size, np.inf)
-    weights, quantiles = fit_scale(terms, errors, whole)
+    weights = _scale_weights(terms, errors)
+    scaled = (errors / np.sqrt(terms @ weights))[whole]
     n_rows = len(np.unique(rows[in_trips]))
-    enough, centre = n_rows >= MIN_TRIPS, float(np.median(quantiles)) * n_rows / (n_rows + MIN_TRIPS)
+    enough, centre = (
+        n_rows >= MIN_TRIPS,
+        float(np.median(scaled[len(scaled) // 2 :])) * n_rows / (n_rows + MIN_TRIPS),
+    )
     familiar = float(np.sqrt(np.quantile(terms[whole, 2], 0.99))) if enough else 0.0
     doubt[-1, edge_costs.unobserved] = 1 if familiar > 0.05 else BLIND_DOUBT
-    return Ranges(noise[-1], doubt[-1], weights, quantiles, centre, familiar, logarithmic)
+    return Ranges(noise[-1], doubt[-1], weights, _quantiles(scaled), centre, familiar, logarithmic)
+
+
+def _scale_weights(terms: Floats, errors: Floats) -> Floats:
+    """The terms' weights by Laplace likelihood, which a few wild trips do not sway."""
+    sizes = np.maximum(np.abs(errors), 1e-9)
+    weights = sizes.mean() ** 2 / np.maximum(terms.mean(axis=0), (0, 1e-18, 1e-2))
+    for _ in range(FIT_ROUNDS):
+        variances = terms @ weights
+        weights *= (sizes / variances**1.5) @ terms / np.maximum(1 / variances @ terms, 1e-300)
+        weights = np.clip(weights, 1e-18, (np.inf, np.inf, 1))
+    return weights
+
+
+def _quantiles(errors: Floats) -> Floats:
+    """Of errors in time order. Coming weeks will differ as past ones did, so each moves out by its error."""
+    periods = [np.quantile(part, LEVELS) for part in np.array_split(errors, min(N_PERIODS, len(errors)))]
+    standard_errors = np.std(periods, axis=0) / np.sqrt(max(len(periods) - 1, 1))
+    # Weibull's positions give a new trip the stated chance, however few the held-out ones are.
+    return np.sort(np.quantile(errors, LEVELS, method="weibull") + np.sign(LEVELS - 0.5) * standard_errors)
 
 
 def _without_each(by_fold: Array) -> Array:
@@ -115,7 +140,7 @@ def _routes_through_rows(
         # A row times few edges, so readings that follow each other in time stand in for a route.
         timed = np.flatnonzero(~np.isnan(log.values))
         lengths = np.minimum(wanted.sizes, len(timed))
-        runs = _runs(rng.integers(len(timed) - lengths + 1), lengths)
+        runs = _runs((rows / len(log) * (len(timed) - lengths + 1)).astype(int), lengths)
         return Pairs(runs.starts, timed[runs.items])
     return trips.take(trips.sizes > 0)[0]
 

@@ -11,7 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from oracles.arrays import Floats, Mask
+from oracles.arrays import Floats
 
 from ..data import Pairs
 from ..errors import InputError
@@ -20,7 +20,6 @@ from ..storage.saved import saved
 LEVELS = np.linspace(0, 1, 401)
 # The relative error of a forecast from no reading, where no held-out trip was as thinly seen.
 GUESS_ERROR = 0.4
-FIT_ROUNDS = 100
 
 
 @saved("ranges", "noise doubt weights quantiles centre familiar_doubt logarithmic")
@@ -33,7 +32,7 @@ class Ranges:
         doubt: by edge, 1 / (1 + its readings), and more where the forecast has nothing to go by.
         weights: what each of `trip_terms` adds to the square of a trip's scale.
         quantiles: of the held-out trips' errors, over their scales, at `LEVELS`.
-        centre: their median, shrunk towards zero if the trips were few.
+        centre: the median of the later half of those, shrunk towards zero if the trips were few.
         familiar_doubt: the most doubt that held-out trips had.
         logarithmic: whether an error is log(cost / forecast), as it is where costs are positive.
     """
@@ -91,15 +90,3 @@ def trip_sums(trips: Pairs, values: Floats) -> Floats:
     sums, filled = np.zeros(trips.n_rows), trips.sizes > 0
     sums[filled] = np.add.reduceat(values, trips.starts[:-1][filled])
     return sums
-
-
-def fit_scale(terms: Floats, errors: Floats, whole: Mask) -> tuple[Floats, Floats]:
-    """The terms' weights by Laplace likelihood, which a few wild trips do not sway, and the quantiles."""
-    sizes = np.maximum(np.abs(errors), 1e-9)
-    weights = sizes.mean() ** 2 / np.maximum(terms.mean(axis=0), (0, 1e-18, 1e-2))
-    for _ in range(FIT_ROUNDS):
-        variances = terms @ weights
-        weights *= (sizes / variances**1.5) @ terms / np.maximum(1 / variances @ terms, 1e-300)
-        weights = np.clip(weights, 1e-18, (np.inf, np.inf, 1))
-    # Weibull's positions give a new trip the stated chance, however few the held-out ones are.
-    return weights, np.quantile((errors / np.sqrt(terms @ weights))[whole], LEVELS, method="weibull")
