@@ -34,7 +34,7 @@ class Stack:
     Each item's mean is always a candidate, and is the answer unless a member does better.
 
     Args:
-        members: forecasters. They may have `suits`, `tuned`, `refine` and `cold_start`: see the docs.
+        members: forecasters. The docs list their optional methods.
         seed: for samples, and for each member whose own `seed` is None.
     """
 
@@ -52,23 +52,28 @@ class Stack:
         members = [self._own_copy(member) for member in self.members if type(member) is not ItemMeans]
         members = [m for m in members if len(log) >= MIN_ROWS and (not hasattr(m, "suits") or m.suits(log))]
         validation = Validation.of(log, folds, self.seed)
-        best = _mix(members, search := Search(log, validation, self.seed))
-        is_ordered = validation.folds.forward
-        if is_ordered and (search.is_unsteady() or best.hindsight() < DRIFTING):
+        tried = [member for member in members if not hasattr(member, "correct")]
+        best = _mix(tried, search := Search(log, validation, self.seed))
+        if log.times is not None and (search.is_unsteady() or best.hindsight() < DRIFTING):
             # Nothing can foresee the fold in which a change came, so only the last one judges.
             latest = Validation(log, Folds(folds, forward=1), validation.places)
             for half_life in HALF_LIVES:
-                rival = _mix(
-                    members, Search(replace(log, weights=recency_weights(log, half_life)), latest, self.seed)
-                )
+                recent = replace(log, weights=recency_weights(log, half_life))
+                rival = _mix(tried, Search(recent, latest, self.seed))
                 if latest.loss(rival.held_out) >= RECENCY_PAYS * latest.loss(best.held_out):
                     break
                 best = rival
         *without, whole = Stacked.each(best.forecasts, best.names, log)
-        return [*without, replace(whole, shifts=recent_shifts(whole, log)) if is_ordered else whole]
+        if log.times is not None:
+            whole = replace(whole, shifts=recent_shifts(whole, log))
+        for member in members:
+            if hasattr(member, "correct"):  # a bias that held-out rows share cannot be put on trial
+                mixture = Refined(whole.mixture, member.correct(log), 1.0)
+                whole = replace(whole, mixture=mixture, names=(*whole.names, type(member).__name__))
+        return [*without, whole]
 
     def _own_copy(self, member: Any) -> Any:
-        if isinstance(member, type) or not (hasattr(member, "fit") or hasattr(member, "refine")):
+        if isinstance(member, type) or not any(hasattr(member, way) for way in ("fit", "refine", "correct")):
             raise InputError(f"a stack's members must be forecasters, with `fit(log)`; got {member!r}")
         member = copy(member)
         if getattr(member, "seed", 0) is None:

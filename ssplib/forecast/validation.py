@@ -15,6 +15,7 @@ from ..data.pairs import spaced_rows
 from .folds import Folds
 
 PAIRS, FEWEST_PAIRS, MOST_PAIRS = 150_000, 24_000, 400_000
+MANY_NUMBERS = 30
 FEWEST_ITEMS, MOST_ITEMS = 6, 400
 # An error that all of a row's or user's items share changes no choice, so it counts for only this much.
 SHARED_ERROR = 0.25
@@ -61,11 +62,9 @@ class Validation:
         """Weighted errors, linear in the forecast, whose squares add up to the loss on the scored folds or one."""
         span = slice(self.spans[self.folds.scored[0]].start, None) if fold is None else self.spans[fold]
         errors = forecast[span] - self.values[span]
-        scaled = errors * self._scales[span]
+        scaled, groups = errors * self._scales[span], self._groups[span]
         if has_sums(self.log):
-            totals = np.bincount(self._groups[span], errors * self._total_scales[span])
-            return np.r_[scaled * SHARED_ERROR**0.5, totals]
-        groups = self._groups[span]
+            return np.bincount(groups - groups[:1], scaled)
         shared = np.bincount(groups, scaled) / np.maximum(np.bincount(groups), 1)
         return scaled - (1 - SHARED_ERROR**0.5) * shared[groups]
 
@@ -85,25 +84,23 @@ class Validation:
         return np.ones(len(self.places)) if self.log.exposures is None else self.log.exposures[self.places]
 
     @cached_property
-    def _row_weights(self) -> Floats | float:
-        return 1.0 if self.log.weights is None else self.log.weights[self.rows]
-
-    @cached_property
     def _groups(self) -> Ints:
-        """Each pair's user, or else its row, numbered from 0."""
-        keys = self.rows
-        if self.log.users is not None and not has_sums(self.log):
-            users = self.log.users.codes[self.rows]
-            keys = np.where(users >= 0, -1 - users, keys)
+        """Each pair's sum, or its user, or else its row, numbered from 0."""
+        log, keys = self.log, self.rows
+        if has_sums(log):
+            is_summed = np.isnan(log.values[self.places]) | (False if log.trips is None else log.trips[keys])
+            return np.cumsum(~is_summed | (np.diff(keys, prepend=-1) > 0)) - 1
+        if log.users is not None:
+            keys = np.where(log.users.codes[keys] >= 0, -1 - log.users.codes[keys], keys)
         return np.unique(keys, return_inverse=True)[1]
 
     @cached_property
     def _scales(self) -> Floats:
-        counted = ~np.isnan(self.log.values[self.places])
-        if has_sums(self.log):
-            return counted * self._total_scales
+        weights = 1.0 if self.log.weights is None else self.log.weights[self.rows]
+        if has_sums(self.log):  # a total's variance grows with the number of its parts
+            return np.sqrt(weights / np.bincount(self._groups)[self._groups]) * self._exposures
         # A logger's favourites fill most of a log, but the hard choices are among the other items.
-        scales = np.sqrt(self._row_weights * self._exposures) / (self.log.counts[self.items] + 10) ** 0.25
+        scales = np.sqrt(weights * self._exposures) / (self.log.counts[self.items] + 10) ** 0.25
         spreads = np.sqrt(self._item_means((self.values - self._item_means(self.values)) ** 2))
         typical = np.sqrt(np.mean(spreads**2)) or 1.0
         # Every edge gets a say, unless they are too thinly seen to have scales of their own.
@@ -113,11 +110,6 @@ class Validation:
         ):
             return scales * self._seen_in_training() / (spreads + 0.05 * typical)
         return scales * self._seen_in_training() / typical
-
-    @cached_property
-    def _total_scales(self) -> Floats:
-        """A total's variance grows with the number of its parts."""
-        return np.sqrt(self._row_weights / self.log.observed.sizes[self.rows]) * self._exposures
 
     def _seen_in_training(self) -> Mask:
         """Unseen items are forecast by other means, so they must not sway the weights of the rest."""
@@ -133,8 +125,11 @@ class Validation:
         return (np.bincount(self.items, values) / np.maximum(np.bincount(self.items), 1))[self.items]
 
     def _is_series(self) -> bool:
-        """Whether an edge's cost foretells its next, which shows that the rows are in time order."""
-        if self.log.schema.network is None:
+        """Whether a table of costs with many numbers, such as past readings, seems to be in time order."""
+        log = self.log
+        if log.schema.network is None or (
+            log.offers is None and len(log.context.number_names) < MANY_NUMBERS
+        ):
             return False
         above = 1.0 * (self.values > self._item_means(self.values))
         swings = (above - self._item_means(above))[np.argsort(self.items, kind="stable")]

@@ -68,7 +68,9 @@ def _blend(compressor: Projection, members: list[ItemModel], weights: Floats) ->
 # From each old class's name, a function of its fields by keyword, which are themselves migrated.
 FORECAST_TYPES: dict[str, Callable[..., Any]] = {
     "Blend": _blend,
-    "ColumnRegressors": lambda models: ItemRegressors(dict(enumerate(models)), 0.0, None),
+    "ColumnRegressors": lambda models: ItemRegressors(
+        dict(enumerate(models)), np.zeros(len(models) + 1), None
+    ),
     "Compressor": lambda topics, axes, local_axes, **sizes: Projection(
         None, topics, axes, None, local_axes, **sizes
     ),

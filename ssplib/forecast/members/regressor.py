@@ -12,43 +12,47 @@ from oracles.arrays import Floats, Ints, Matrix
 
 from ...data import Log, Requests
 from ...storage.saved import saved
+from ..item_means import by_item
 from ..per_item.cells import Cells
 from ..per_item.own_features import OwnFeatures
 from ..per_item.projection import Projection
 from ..per_item.totals import credits
 
 
-@saved("item-regressors", "models fallback own")
+@saved("item-regressors", "models intercepts own slopes")
 @dataclass(frozen=True, eq=False)
 class ItemRegressors:
-    """A fitted regressor for each item that was seen, and the `fallback` for the others."""
+    """A fitted regressor for some items. The others are linear, which is far quicker and needs no trust.
+
+    The `intercepts` and the items x features `slopes` have one more entry, for new items.
+    """
 
     models: dict[int, Any]
-    fallback: float
+    intercepts: Floats
     own: OwnFeatures | None
+    slopes: Floats | None = None
 
     def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
-        from oracles.learners import model_output
-
-        values, order = np.full(len(rows), self.fallback), np.argsort(items, kind="stable")
+        values, order = by_item(self.intercepts, items), np.argsort(items, kind="stable")
         own = self.own and self.own.of_pairs(requests, rows, items)
         for places in np.split(order, np.flatnonzero(np.diff(items[order])) + 1):
-            if (model := self.models.get(int(items[places[0]]))) is not None:
-                design = _design(requests.features[rows[places]], None if own is None else own[places])
-                values[places] = model_output(model, design)
+            item = min(int(items[places[0]]), len(self.intercepts) - 1)
+            design = _design(requests.features[rows[places]], None if own is None else own[places])
+            if item in self.models:
+                values[places] = _output(self.models[item], design)
+            elif self.slopes is not None:
+                values[places] += design @ self.slopes[item]
         return values
 
     def forecast_rows(self, requests: Requests) -> Floats:
-        from oracles.learners import model_output
-
-        table, own = (
-            np.full((len(requests), requests.n_items), self.fallback),
-            self.own and self.own.of_rows(requests),
-        )
+        table = np.tile(by_item(self.intercepts, np.arange(requests.n_items)), (len(requests), 1))
+        own, width = self.own and self.own.of_rows(requests), requests.features.shape[1]
+        if self.slopes is not None:
+            known = table[:, : len(self.slopes) - 1]
+            known += requests.features @ self.slopes[:-1, :width].T
+            known += 0 if own is None else np.einsum("rik,ik->ri", own, self.slopes[:-1, width:])
         for item, model in self.models.items():
-            table[:, item] = model_output(
-                model, _design(requests.features, None if own is None else own[:, item])
-            )
+            table[:, item] = _output(model, _design(requests.features, None if own is None else own[:, item]))
         return table
 
 
@@ -68,13 +72,40 @@ class EachItem:
             values = credits(log, Projection.learn(log, 32, self.seed).inputs(log).components)
         cells, own, models = Cells.of(log, values), OwnFeatures.named(log), {}
         regressor, table = with_seed(self.regressor, self.seed), own and own.of_rows(log)
+        intercepts, slopes = np.full(log.n_items + 1, values.mean()), None
         for block in cells.blocks:
             context = block.of(log.features)
             weights = np.ones(len(block.rows)) if block.weights is None else block.weights
             for item, targets in zip(block.items.tolist(), block.values.T, strict=True):
                 design = _design(context, None if table is None else table[block.rows, item])
-                models[item] = fit_model(regressor, design, targets, weights)
-        return ItemRegressors(models, float(values.mean()), own)
+                model = fit_model(regressor, design, targets, weights)
+                if (line := _as_line(model, design[:100])) is None:
+                    models[item] = model
+                else:
+                    slopes = np.zeros((len(intercepts), design.shape[1])) if slopes is None else slopes
+                    slopes[item], intercepts[item] = line
+        return ItemRegressors(models, intercepts, own, slopes)
+
+
+def _as_line(model: Any, design: Matrix) -> tuple[Floats, float] | None:
+    """The slopes and the intercept of one of scikit-learn's linear or constant regressors."""
+    if type(model).__name__ in ("Constant", "DummyRegressor"):
+        return np.zeros(design.shape[1]), float(_output(model, design)[0])
+    if not type(model).__module__.startswith("sklearn.linear_model") or not hasattr(model, "coef_"):
+        return None
+    slopes, intercept = np.ravel(model.coef_), float(np.ravel(model.intercept_)[0])
+    # A generalised linear model has the same attributes.
+    return (
+        (slopes, intercept)
+        if np.allclose(design @ slopes + intercept, _output(model, design), atol=0)
+        else None
+    )
+
+
+def _output(model: Any, design: Matrix) -> Floats:
+    from oracles.learners import model_output
+
+    return model_output(model, design)
 
 
 def _design(context: Matrix, own: Floats | None) -> Matrix:

@@ -68,7 +68,8 @@ def _shrunk(mass: Floats, sums: Floats, squares: Floats) -> Floats:
     centre, penalty = empirical_bayes(
         means[seen], mass[seen], (squares - sums * means).sum() / mass[seen].sum(), 1e-5
     )
-    return np.where(seen | (mass == 0), (sums + penalty * centre) / (mass + penalty), 0)
+    penalties = penalty * ((squares - sums * means > 1e-9 * squares) | (mass == 0))  # a constant stays exact
+    return np.where(seen | (mass == 0), (sums + penalties * centre) / (mass + penalties), 0)
 
 
 def _bends(scores: Floats, targets: Floats, weights: Floats | float, folds: Folds) -> Floats:

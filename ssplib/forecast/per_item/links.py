@@ -28,7 +28,7 @@ def suitable_links(log: Log) -> list[LinkName]:
         return ["identity"]
     values, counts = log.values, log.counts
     low, high = values.min(), values.max()
-    if low < high and ((values == low) | (values == high)).all():
+    if log.schema.network is None and low < high and ((values == low) | (values == high)).all():
         return ["logit"]
     sums, strays = np.bincount(log.items, values, log.n_items), STRAY_SHARE * len(values)
     # A few stray values at or below zero should not rule out the ratio scales.
