@@ -20,4 +20,5 @@ def default_members() -> list[Any]:
         members.ColdStart(),
         members.History(),
         members.BoostedTrees(),
+        members.SelfSelection(),
     ]
