@@ -1,6 +1,6 @@
-"""What a fleet's data scientist would write for a log of trips. Each fit returns a forecast of pairs.
+"""What a fleet's data scientist would write. Settings are chosen on the last fifth of the training rows.
 
-Settings are chosen on the last fifth of the training trips. The catalogue's first column is the length.
+Fits to a log of trips return a forecast of pairs. They take the catalogue's first column as the length.
 """
 
 from __future__ import annotations
@@ -87,6 +87,32 @@ def pooled_lightgbm(log: Log) -> Predict:
     )
     model = lightgbm.LGBMRegressor(n_estimators=trial.best_iteration_, **settings).fit(X, paces, weights)
     return lambda at, edges: model.predict(features(slice(None), at, edges)) * lengths[edges]
+
+
+def lightgbm_on_readings(context: Floats, readings: Floats, costs: Floats) -> Floats:
+    """Later rows x edges, from one model of the first rows' costs. `readings` is all rows x edges x k."""
+    (n_rows, n_edges), means = costs.shape, costs.mean(axis=0)
+    rows, edges = np.indices(readings.shape[:2]).reshape(2, -1)
+    relative = readings / readings[:n_rows].mean(axis=0)
+    X = np.column_stack([edges, means[edges], context[rows], relative[rows, edges]]).astype(np.float32)
+    ratios, cut = (costs / means).ravel(), n_rows * 4 // 5 * n_edges
+
+    def trial(settings: dict[str, Any]) -> tuple[float, dict[str, Any]]:
+        settings = settings | {"min_child_samples": 100, "n_jobs": 1, "verbose": -1, "metric": "gamma"}
+        model = lightgbm.LGBMRegressor(n_estimators=300, **settings).fit(
+            X[:cut],
+            ratios[:cut],
+            eval_X=X[cut : len(ratios)],
+            eval_y=ratios[cut:],
+            categorical_feature=[0],
+            callbacks=[lightgbm.early_stopping(15, verbose=False)],
+        )
+        return model.best_score_["valid_0"]["gamma"], settings | {"n_estimators": model.best_iteration_}
+
+    choices = [{"objective": "gamma", "num_leaves": leaves} for leaves in (7, 31)] + [{"objective": "l2"}]
+    model = lightgbm.LGBMRegressor(**min(map(trial, choices), key=lambda result: result[0])[1])
+    model.fit(X[: len(ratios)], ratios, categorical_feature=[0])
+    return model.predict(X[len(ratios) :]).reshape(-1, n_edges) * means
 
 
 def _clock(times: Floats) -> tuple[Floats, Any]:

@@ -15,7 +15,7 @@ from ..data.columns import dense
 from ..graphs.network import Network
 
 MAX_NUMBERS, KNOTS = 8, 8
-DISTRICT_SIZES = 8, 64, 512  # in vertices
+DISTRICT_SIZES = 12, 150  # in vertices
 CORRIDOR_SIZES = 4, 20  # in edges
 LANDMARKS, DIRECTIONS = 8, 3
 

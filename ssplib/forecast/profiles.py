@@ -16,7 +16,7 @@ from ..storage.saved import saved
 from .edge_effects import knots_of
 from .edge_regression import Step
 
-MAX_FEATURES, MAX_CURVES = 64, 6
+MAX_FEATURES, MAX_CURVES, MAX_DAYS = 64, 6, 60
 PROFILES = 3
 FIRST_GUESS = 0.001  # of the variance of an effect along a profile
 
@@ -42,6 +42,13 @@ class ContextBasis:
         clocks = {name: knots_of(each % SECONDS_A_DAY, 25) for name, each in log.context.dates.items()}
         return cls(columns, X.min(axis=0), X.max(axis=0), curves, clocks)
 
+    @property
+    def groups(self) -> Ints:
+        """By column of the basis, its group: the constant, the features, or one of the splines."""
+        splines = [*self.curves.values(), *(knots for knots in self.clocks.values() for _ in range(2))]
+        sizes = [1, len(self.columns), *(max(len(knots) - 1, 0) for knots in splines)]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
     def times(self, requests: Requests, weights: Floats) -> Floats:
         """The product with a matrix, a chunk of rows at a time."""
         chunks = row_chunks(len(requests), len(weights))
@@ -61,42 +68,58 @@ class ContextBasis:
         return np.hstack(blocks)
 
 
-def refit_shift(X: Floats, step: Step) -> Floats:
-    """Refit the effect of the context that all edges share, by ridge with the likeliest penalty."""
+def refit_shift(log: Log, basis: ContextBasis, step: Step) -> Floats:
+    """Refit the effect of the context that all edges share, and return its slopes.
+
+    Each day has an effect too, which is not forecast. Without it two slow Thursdays would make a rule.
+    """
     model, seen = step.model, step.model.seen
     sums = seen.pairs.sums(seen.precisions[0]) / step.noise[0]
     means = seen.pairs.sums(seen.precisions[0] * step.residuals[0]) / step.noise[0] / np.maximum(sums, 1e-9)
     # The delays within a row go together, so a long row tells little more than a short one.
     shared = max(sums @ (sums * means**2 - 1), 0) / max(sums @ sums, 1e-9)
     weights = seen.row_weights * sums / (1 + shared * sums) + seen.weights[1] / step.noise[1] + 1e-12
-    targets = model.shift + means + step.residuals[1]
-    centre, level = weights @ X / weights.sum(), weights @ targets / weights.sum()
-    scaled, targets = (X - centre) * np.sqrt(weights)[:, None], (targets - level) * np.sqrt(weights)
-    sizes, axes = np.linalg.eigh(scaled.T @ scaled)
-    along, penalties = targets @ scaled @ axes, np.logspace(0, 7, 29)[:, None]
-    unexplained = np.maximum(targets @ targets - (along**2 / (sizes + penalties)).sum(axis=1), 1e-12)
-    best = np.argmin(len(X) * np.log(unexplained) + np.log1p(sizes / penalties).sum(axis=1))
-    slopes = axes @ (along / (sizes + penalties[best]))
-    slopes[0] = level - centre @ slopes
+    days = _days(log)
+    X = np.hstack([basis.expand(log), days[:, None] == np.unique(days)])
+    groups = np.pad(basis.groups, (0, len(np.unique(days))), constant_values=basis.groups[-1] + 1)
+    slopes = _relevance_ridge(X, model.shift + means + step.residuals[1], weights, groups)
     model.shift = X @ slopes
-    return slopes
+    return slopes[: len(basis.groups)]
 
 
-def learn_profiles(X: Floats, general: Floats, step: Step) -> Floats:
+def learn_profiles(log: Log, basis: ContextBasis, general: Floats, step: Step) -> Floats:
     """Basis x profiles: a constant, the general effect, and those along which places differ most."""
-    centre = X.mean(axis=0)
-    sizes, axes = np.linalg.eigh((X - centre).T @ (X - centre) / len(X))
+    X = basis.expand(log)
+    X -= (centre := X.mean(axis=0))
+    sizes, axes = np.linalg.eigh(X.T @ X / len(X))
     whiten = axes / np.sqrt(sizes + 0.3)  # only in part, which favours smooth profiles
-    by_edge = step.scores(step.residuals).T @ ((X - centre) @ whiten).astype(np.float32)
-    by_effect = step.model.effects.T @ by_edge
+    by_effect = step.model.effects.T @ (step.scores(step.residuals).T @ (X @ whiten).astype(np.float32))
     by_effect /= np.sqrt(step.information + 1 / FIRST_GUESS)
     leading = np.linalg.eigh(by_effect.T @ by_effect)[1][:, ::-1][:, :PROFILES]
     profiles = np.column_stack([general, whiten @ leading])
-    profiles[0] -= centre @ profiles
     spreads = (X @ profiles).std(axis=0)
+    profiles[0] = -centre[1:] @ profiles[1:]
     return np.column_stack(
         [np.arange(len(centre)) == 0, profiles[:, spreads > 1e-6] / spreads[spreads > 1e-6]]
     )
+
+
+def _days(log: Log) -> Ints:
+    """Each row's day, in a cycle that keeps them few; or its own number, if there are too few days."""
+    days = np.nan_to_num(next(iter(log.context.dates.values()), np.zeros(len(log)))) // SECONDS_A_DAY
+    return (days if len(np.unique(days)) >= 4 else np.arange(len(log))).astype(int) % MAX_DAYS
+
+
+def _relevance_ridge(X: Floats, targets: Floats, weights: Floats, groups: Ints) -> Floats:
+    """Ridge with a penalty for each group of columns but the first, by MacKay's evidence updates."""
+    gram, moments = X.T @ (weights[:, None] * X), (weights * targets) @ X
+    noise, variances = 1.0, np.r_[100, np.full(groups[-1], 0.01)]
+    for _ in range(30):
+        covariance = np.linalg.inv(gram / noise + np.diag(1 / variances[groups]))
+        slopes, freedom = covariance @ moments / noise, 1 - covariance.diagonal() / variances[groups]
+        variances[1:] = (np.bincount(groups, slopes**2) / (np.bincount(groups, freedom) + 1e-6) + 1e-8)[1:]
+        noise = (weights @ (targets - X @ slopes) ** 2 + 1) / max(len(X) - freedom.sum(), 1)
+    return slopes
 
 
 def _ramps(values: Floats, knots: Floats) -> Floats:

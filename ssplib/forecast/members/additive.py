@@ -79,7 +79,7 @@ class Additive:
             raise InputError("Additive works on the log scale, so it takes no negative costs")
         rng, log = np.random.default_rng(self.seed or 0), _sample(log)
         offset, basis = _offset(log), ContextBasis.learn(log)
-        blocks, X = list(edge_effects(log, offset, rng).values()), basis.expand(log)
+        blocks, constant = list(edge_effects(log, offset, rng).values()), np.ones((len(log), 1))
 
         def regression(powers: list[float], profiles: Floats, start: EdgeRegression | None) -> EdgeRegression:
             model = EdgeRegression(_observations(log, offset, powers), blocks, offset, profiles)
@@ -88,18 +88,18 @@ class Additive:
             return model
 
         variances = Variances(np.r_[1, 0.1, np.full(len(blocks) - 2, 0.01)][:, None], np.array([0.2, 0.05]))
-        model = regression([0, 0], X[:, :1], None)
+        model = regression([0, 0], constant, None)
         model.step(variances, from_afar=True)
-        refit_shift(X, model.linearised(variances))
+        refit_shift(log, basis, model.linearised(variances))
         powers = _powers(model.linearised(variances))
-        model = regression(powers, X[:, :1], model)
+        model = regression(powers, constant, model)
         variances = estimate_variances(model, variances, 3, rng)
-        general = refit_shift(X, model.linearised(variances))
-        profiles = learn_profiles(X, general, model.linearised(variances))
+        general = refit_shift(log, basis, model.linearised(variances))
+        profiles = learn_profiles(log, basis, general, model.linearised(variances))
         guesses = np.hstack(
             [variances.coefficients, np.full((len(blocks), profiles.shape[1] - 1), FIRST_GUESS)]
         )
-        model = regression(powers, X @ profiles, model)
+        model = regression(powers, basis.times(log, profiles), model)
         variances = estimate_variances(model, replace(variances, coefficients=guesses), 4, rng)
         return replace(self, tuning=Tuning(offset, powers, basis, general, profiles, variances))
 
@@ -113,7 +113,7 @@ class Additive:
         model.shift = by_row[:, -1]
         model.step(variances, from_afar=True)
         if len(log) <= ROWS_TO_TUNE_ON:
-            general = refit_shift(basis.expand(log), model.linearised(variances))
+            general = refit_shift(log, basis, model.linearised(variances))
         for _ in range(3):
             model.step(variances)
         loadings = np.vstack([(model.effects @ model.coefficients).T, np.ones(log.n_items)])
