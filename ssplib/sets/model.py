@@ -119,14 +119,14 @@ class SetModel(Model):
             if random is not None:
                 odds = promise(columns, forecasts, self._errors(shortlist), shortlist.allowed)
                 columns, chances[rows] = explored(columns, odds, caps, explore, random)
-            picks[rows] = np.where(columns >= 0, np.take_along_axis(shortlist.actions, columns, axis=1), -1)
-            scores[rows] = np.take_along_axis(rewards, columns, axis=1)
-        order, empty = self._slot_order(picks), picks < 0
-        scores[empty] = chances[empty] = np.nan
-        laid_out = (
-            np.take_along_axis(part, order, axis=1) for part in (picks, self._possible(scores), chances)
-        )
-        return tuple(laid_out)  # type: ignore[return-value]
+            cells = np.arange(len(columns))[:, None], columns
+            picks[rows] = (
+                columns if shortlist.items is None else np.where(columns < 0, -1, shortlist.items[cells])
+            )
+            scores[rows] = self._possible(rewards[cells])
+        scores[picks < 0] = chances[picks < 0] = np.nan
+        slots = slice(None) if self.attention is None else _in_slot_order(picks, self.attention)
+        return picks[slots], scores[slots], chances[slots]
 
     def expected(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
         """The appeal of some pairs: the mean reward in the slot that gets the most attention."""
@@ -182,14 +182,6 @@ class SetModel(Model):
         query = Query(context=shortlist.requests.features, allowed=shortlist.allowed, hints=-rewards)
         return decode(positions[:size], query, caps)  # type: ignore[arg-type]
 
-    def _slot_order(self, picks: Ints) -> Ints:
-        """Which pick goes in each slot: the first where attention is greatest. A short set has no gaps."""
-        order, sizes = np.tile(np.arange(picks.shape[1]), (len(picks), 1)), (picks >= 0).sum(axis=1)
-        for size in set(sizes.tolist()) - {0} if self.attention else ():
-            by_attention = np.argsort(-self.attention.of_slots(size), kind="stable")  # type: ignore[union-attr]
-            order[sizes == size, :size] = by_attention.argsort()
-        return order
-
 
 @dataclass(frozen=True)
 class _Position:
@@ -209,6 +201,14 @@ class _Position:
             return picks
         columns = np.arange(query.allowed.shape[1])
         return cheapest(hints, query.allowed & ((columns >= self.n_known) | (columns == picks[:, None])))
+
+
+def _in_slot_order(picks: Ints, attention: Attention) -> tuple[Ints, Ints]:
+    """The index that puts each row's first pick where attention is greatest. A short set has no gaps."""
+    order, sizes = np.tile(np.arange(picks.shape[1]), (len(picks), 1)), (picks >= 0).sum(axis=1)
+    for size in set(sizes.tolist()) - {0}:
+        order[sizes == size, :size] = np.argsort(-attention.of_slots(size), kind="stable").argsort()
+    return np.arange(len(picks))[:, None], order
 
 
 def _forbidding(requests: Requests, names: Iterable[Any]) -> Requests:
