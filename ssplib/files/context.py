@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..graphs.network import Network
 from ..limits import MAX_COLUMNS, MAX_ROWS, check_limit
 from .conforming import conformed
-from .costs.endpoints import read_endpoints
+from .costs.endpoints import read_endpoints, set_aside_endpoints
 from .costs.wide import CLOSED, edge_columns, feature_and_edge, read_costs, read_offers
 from .frames import array_cells, frame_cells, is_frame
 from .reader import Reader, Settings
@@ -71,7 +71,9 @@ def read_rows(reader: Reader, network: Network | None) -> dict[str, Any]:
         costs = (name for name in edge_columns(reader) if not feature_and_edge(name)[0])
         reader.schema.columns |= dict.fromkeys(costs, "cost")
         fields = read_offers(reader, network)
-        if reader.fitted is not None:
+        if reader.fitted is None:
+            set_aside_endpoints(reader, network)
+        else:
             fields |= read_endpoints(reader, network) | {"excluded": read_costs(reader, network)[2]}
     return fields | single_rows(reader)
 

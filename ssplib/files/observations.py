@@ -14,6 +14,7 @@ from ..errors import InputError, listing, note
 from ..graphs.network import Network
 from .catalogue import edge_catalogue
 from .conforming import conformed, without_unknown_edges
+from .costs.endpoints import set_aside_endpoints
 from .costs.line_edges import names_edges
 from .costs.long import Roles, read_long
 from .costs.wide import CLOSED, edge_columns, feature_and_edge, network_of_header, read_costs, read_offers
@@ -79,6 +80,7 @@ def _read(reader: Reader, network: Network | None, roles: Roles) -> Log:
         raise reader.lacks("has no costs: it needs columns named like 'a->b', or time, tail, head and cost")
     else:
         network = network or network_of_header(wide)
+        set_aside_endpoints(reader, network)
         observed, costs, closed = read_costs(reader, network)
         fields = {"observed": observed, "values": costs, "excluded": closed}
         fields |= {

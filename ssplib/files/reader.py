@@ -98,10 +98,6 @@ class Reader(ABC):
     def hours(self, name: str) -> Floats:
         """A column of times of day."""
 
-    @abstractmethod
-    def text(self, name: str, lines: Ints) -> Any:
-        """Some cells as text."""
-
     def refuse_empty_rows(self) -> None:  # noqa: B027
         """Where each row gets an answer, to skip one would shift the later ones. Only files skip any."""
 

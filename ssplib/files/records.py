@@ -17,13 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints
+from oracles.arrays import Floats
 
 from ..data import Labels
 from ..errors import InputError
 from ..limits import MAX_COLUMNS, MAX_ROWS, check_limit
-from ..names import Names, label
-from .clocks import Stamps, numbered_dates
+from ..names import label
+from .clocks import EPOCH, Stamps, numbered_dates
 from .contents import is_path
 from .frames import Cells, dict_cells, frame_cells, is_frame, record_cells
 from .groups import labels_of_numbers, renamed
@@ -68,7 +68,7 @@ class RecordReader(Reader):
     def cell(self, name: str, line: int) -> Any:
         cells = self.cells[name]
         if isinstance(cells, Stamps):
-            return None if np.isnan(wall := cells.wall[line]) else np.datetime64(int(wall), "s")
+            return None if np.isnan(wall := cells.wall[line]) else EPOCH + timedelta(seconds=wall)
         return cells[line : line + 1].tolist()[0] if isinstance(cells, Labels) else cells[line]
 
     def judge(self, name: str) -> str:
@@ -128,11 +128,6 @@ class RecordReader(Reader):
     def hours(self, name: str) -> Floats:
         values = _floats(self.cells[name])
         return self._parsed.hours(name) if values is None else values
-
-    def text(self, name: str, lines: Ints) -> Any:
-        if isinstance(cells := self.cells[name], Stamps):
-            return np.char.replace(np.nan_to_num(cells.wall[lines]).astype("M8[s]").astype("U19"), "T", " ")
-        return np.array([str(self.cell(name, line)) for line in lines.tolist()])
 
     @cached_property
     def _parsed(self) -> Reader:

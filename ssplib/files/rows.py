@@ -25,7 +25,7 @@ ROWS_TO_TELL_IDS = 200
 # A column that had one of these parts in training is expected to go unused in a request.
 OUTCOMES = (
     *("ignored", "cost", "reward", "total", "propensity", "slot probability", "position", "weight"),
-    *("coordinate", "trip", "impression", "user", "edges", "route", "key"),
+    *("trip", "impression", "user", "edges", "route", "key"),
 )
 
 

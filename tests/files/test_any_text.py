@@ -21,7 +21,8 @@ GRAPH = nx.MultiDiGraph([(1, "b", {"weight": 1.5}), (1, "b", {"weight": 2.0})])
 WIDE = "date,zone,at,x,lag@a->b,a->b,closed\n13/01/2024,007,8:30,1.5,2,3,a->b\n14/01/2024,n,9:00,,2,3.5,\n"
 LONG = "time;u;v;key;cost;rain\n2024-01-01T08:00+01:00;a;b;0;1,5;no\n2024-01-01T08:00+01:00;a;b;1;2;no\n"
 LOG = "impression,action,reward,prob,allowed,forbidden,x\n1,a,1,0.5,a;b,c,2.5\n1,b,0,0.5,a;b,c,2.5\n"
-TRIPS = "trip,time,u,v,route,seconds\n1,2024-01-01T08:00Z,a,b,,5\n1,2024-01-01T08:01Z,b,c,,6\n2,2024-01-02T08:00Z,,,a;b;c,9\n"
+TRIPS = "trip,time,u,v,route,seconds\n1,2024-01-01T08:00Z,a,b,,5\n"
+TRIPS += "1,2024-01-01T08:01Z,b,c,,6\n2,2024-01-02T08:00Z,,,a;b;c,9\n"
 OFFERS = (
     "impression,user_id,action,shown,position,reward,price\n1,u,a,1,1,1,2.5\n1,u,b,0,,,3\n2,v,a,1,2,0,2\n"
 )

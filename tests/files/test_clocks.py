@@ -67,7 +67,7 @@ def test_offsets_tell_the_clock_only_as_far_as_the_zones_that_fit_them_agree():
 
 
 def test_a_zone_means_nothing_on_a_clock_that_has_none():
-    with pytest.raises(InputError, match="no known zone.*--timezone"):
+    with pytest.raises(InputError, match=r"no known zone.*--timezone"):
         hour("2024-07-08T12:00Z", trained("bare"))
     with pytest.raises(InputError, match="no time zone 'Mars'"):
         trained("bare", timezone="Mars")

@@ -86,7 +86,8 @@ def test_sets_are_not_taken_for_single_rows():
 
 
 def test_candidates_that_were_not_shown(write):
-    text = "impression,action,shown,position,propensity,reward,price\n1,a,0,,,,3\n1,'=b,1,1,0.5,1,4\n2,c,1,1,1,0,5\n"
+    text = "impression,action,shown,position,propensity,reward,price\n"
+    text += "1,a,0,,,,3\n1,'=b,1,1,0.5,1,4\n2,c,1,1,1,0,5\n"
     trained = read_log(write("request_id,sku,click,price\n1,a,1,2\n1,=b,0,3\n", "old.csv"))
     for log in (read_log(write(text)), read_log(write(text), schema=trained.schema)):
         assert (shown(log), log.values.tolist(), log.propensities.tolist()) == (

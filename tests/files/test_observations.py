@@ -53,7 +53,8 @@ def test_what_is_measured_with_the_cost_is_no_feature_unless_asked(write):
         "date,time,u,v,cost\n2024-01-02,08:00,a,b,2\n2024-01-01,09:00,a,b,1\n",
         "day,hour,u,v,cost\n2,1,a,b,2\n1,23,a,b,1\n",
         "time,u,v,cost\n2024-10-27T02:00+01:00,a,b,2\n2024-10-27T02:00+02:00,a,b,1\n",
-        "done,entered,u,v,cost\n2024-01-01 08:10,2024-01-01 08:09,a,b,2\n2024-01-01 08:11,2024-01-01 08:00,a,b,1\n",
+        "done,entered,u,v,cost\n2024-01-01 08:10,2024-01-01 08:09,a,b,2\n"
+        "2024-01-01 08:11,2024-01-01 08:00,a,b,1\n",
         "date,hour,a->b\n2024-01-01,9,2\n2024-01-01,8,1\n",
     ],
 )
@@ -141,10 +142,8 @@ def test_a_trip_with_only_its_total(name, cell):
 
 def test_a_route_takes_the_shortest_of_parallel_edges_unless_it_names_one():
     graph = nx.MultiDiGraph([(1, 2, {"length": 9}), (1, 2, {"length": "3"}), (2, 3, {})])
-    assert routes(read_observations({"route": ["1;2;3", "1 -> 2#0 -> 3"], "cost": [1, 2]}, graph)) == [
-        [1, 2],
-        [0, 2],
-    ]
+    for route, edges in [("1;2;3", [1, 2]), ("1;2#0;3", [0, 2]), ("1 -> 2 -> 3", [0, 2])]:
+        assert routes(read_observations({"route": [route], "cost": [1]}, graph)) == [edges]
 
 
 @pytest.mark.parametrize("once", [False, True])

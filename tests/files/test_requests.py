@@ -85,12 +85,25 @@ def test_ends_are_nodes_or_places_even_after_a_long_table(write):
     text = "time,source,target,target_lat,target_lon\n1,A,c,,\n1,,,50,10.011\n"
     requests = read_requests(write(text), ROUTES)
     assert (requests.sources.tolist(), requests.targets.tolist()) == ([0, -1], [2, 1])
-    with pytest.raises(InputError, match="line 2, column 'target': 'z' is not in the graph"):
+    with pytest.raises(InputError, match=r"line 2, column 'target': 'z' is not in the graph"):
         read_requests(write(text.replace(",c,", ",z,")), ROUTES)
     with pytest.raises(InputError, match="too far"):
         read_requests(write(text.replace(",50,", ",51,")), ROUTES)
     assert read_stops(write("Stops, Monday\n\nnode\nc\na\n"), ROUTES.network).tolist() == [2, 0]
     assert read_stops({"lat": [50], "lon": [10.02]}, ROUTES.network).tolist() == [2]
+
+
+def test_the_ends_of_a_trip_are_no_context():
+    trip = {"trip": 1, "tail": ["a", "b"], "head": ["b", "c"], "cost": [1, 2], "origin": "a", "start": "cold"}
+    schema = read_observations(trip | {"dropoff_lat": 50, "dropoff_lon": 10.02}, ROADS).schema
+    requests = read_requests(
+        {"origin": "b", "start": "cold", "dropoff_lat": 50, "dropoff_lon": 10.02}, schema
+    )
+    assert (requests.context.names, requests.sources.tolist(), requests.targets.tolist()) == (
+        ["start"],
+        [1],
+        [2],
+    )
 
 
 @pytest.mark.parametrize("closed", ["b->c", 72, ["b->c"], [("b", "c")], ["b->c", "72"]])
@@ -118,9 +131,9 @@ def test_plans_are_trips_without_costs():
 )
 def test_an_unused_column_is_reported_or_refused_by_its_content(schema, request_, cell):
     for read in (read_requests, read_context):
-        with pytest.raises(InputError, match="column 'gone'.*the model does not use this column"):
+        with pytest.raises(InputError, match=r"column 'gone'.*the model does not use this column"):
             read([request_ | {"gone": cell}], schema)
-        with pytest.warns(Note, match="does not use these columns.*'gone'"):
+        with pytest.warns(Note, match=r"does not use these columns.*'gone'"):
             read([request_ | {"gone": "soon"}], schema)
 
 

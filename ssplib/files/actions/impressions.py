@@ -20,7 +20,7 @@ from ..reader import Reader
 from ..rows import context_names, never_repeats, read_users, read_weights, single_rows
 from ..times import row_times
 from .constraints import LISTS, numbered, read_listed, refuse_names
-from .feedback import PROPENSITIES, REWARDS, TOTALS, read_feedback, refuse_whole_sets
+from .feedback import POSITIONS, PROPENSITIES, REWARDS, TOTALS, read_feedback, refuse_whole_sets
 
 IMPRESSIONS = ("impression_id", "request_id", "slate_id", "decision_id")
 SHOWN = ("is_shown", "was_shown", "displayed")
@@ -43,6 +43,7 @@ class Roles:
 def read_set_requests(reader: Reader) -> dict[str, Any]:
     """The fields of `Requests`. Lines with an action are candidates: of one request, unless ids part them."""
     impression, action = reader.claim("impression", IMPRESSIONS), reader.claim("action", ACTIONS)
+    reader.schema.columns |= dict.fromkeys(reader.holding("position", POSITIONS), "position")
     # What a log showed is not all that it could have.
     outcomes = (*OF_A_LOG, *reader.known.parts.get("reward", ()))
     if action and not reader.claim("shown", SHOWN) and reader.spelled(outcomes):

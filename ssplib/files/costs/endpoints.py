@@ -29,6 +29,17 @@ def read_endpoints(reader: Reader, network: Network) -> dict[str, Any]:
     return {f"{role}s": read_vertices(reader, network, role, ENDS[role], *PLACES[role]) for role in ENDS}
 
 
+def set_aside_endpoints(reader: Reader, network: Network) -> None:
+    """Keep a log's ends out of the context, where a request's would no longer choose its route."""
+    for role, (latitudes, longitudes) in PLACES.items():
+        if len(place := reader.spelled(latitudes + longitudes)) == 2:
+            reader.schema.columns |= dict.fromkeys(place, "coordinate")
+        for name in reader.spelled(ENDS[role]):
+            nodes = reader.spellings(name)[:1_000].numbers_in(finder(network).nodes)
+            if 2 * np.count_nonzero(nodes >= 0) > len(nodes):
+                reader.schema.columns[name] = role
+
+
 def read_vertices(
     reader: Reader,
     network: Network,

@@ -116,9 +116,8 @@ def _lists(
     """A column's lists of edges, and their names. Beside other edges, `route` may be a bus line."""
     if not (found := reader.holding(role, LISTS[role])):
         return None
-    pairs, names = read_lists(
-        reader.levels(found[0]), finder(network).is_name if network else lambda _: False, role == "route"
-    )
+    cells = reader.levels(found[0])
+    pairs, names = read_lists(cells, finder(network).is_name if network else lambda _: False, role == "route")
     if not alone and pairs.sizes.max(initial=0) < 2 and found[0] not in reader.known.parts.get(role, ()):
         return None
     name = reader.require(role, LISTS[role])
@@ -129,8 +128,11 @@ def _lists(
     groups = Groups.by(tails, heads)
     nodes = finder(network).nodes if network else Names()
     stops = [(each,) if nodes.number(each) >= 0 else split_edge(f"0->{each}")[1:] for each in names]
+    # Our own outputs write arrows, and leave out a key of 0.
+    has_arrows = any("->" in str(cell) for cell in cells.names.known[:10])
+    key = 0 if has_arrows and network and network.graph.is_multigraph() else SHORTEST
     steps = zip(tails[groups.first].tolist(), heads[groups.first].tolist(), strict=True)
-    edges = [(stops[tail][0], *(*stops[head], SHORTEST)[:2]) for tail, head in steps]
+    edges = [(stops[tail][0], *(*stops[head], key)[:2]) for tail, head in steps]
     return name, Pairs.of_sizes(np.maximum(pairs.sizes - 1, 0), groups.of_line), Names(edges)
 
 

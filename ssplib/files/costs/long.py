@@ -18,6 +18,7 @@ from ..groups import Groups, Values, cells_of, distinct_pairs, is_filled
 from ..reader import Reader, loose
 from ..rows import context_names, never_repeats, read_users, read_weights
 from ..times import read_times, time_columns, without_gaps
+from .endpoints import set_aside_endpoints
 from .line_edges import LineEdges, line_edges
 from .wide import CLOSED
 
@@ -52,11 +53,13 @@ def read_long(
     edges = line_edges(reader, network, roles.tail, roles.head, strict=reader.fitted is None or not is_log)
     costs, is_closed = _costs(reader, roles.cost, edges, purpose)
     trip = reader.claim("trip", TRIPS)
-    trips = reader.spellings(trip) if trip else Columns.empty(len(reader)).label("")
+    trips = reader.levels(trip) if trip else Columns.empty(len(reader)).label("")
     is_trip = (trips.codes >= 0) | edges.is_list
     if purpose == "plans" and not is_trip.all():
         raise reader.lacks("must give each route as `edges` or `route`, or each of its edges a `trip`")
 
+    if purpose != "requests":
+        set_aside_endpoints(reader, edges.network)
     features, users = _edge_features(reader), read_users(reader)
     values = {name: reader.values(name) for name in context_names(reader)}
     keys, times = _times(reader, roles.time, is_trip)
@@ -83,8 +86,9 @@ def read_long(
     if trip:
         fields["ids"] = np.array([*trips.names, None], object)[trips.codes[first]]
     elif purpose == "requests":
-        stamps = (reader.text(name, first) for name in reader.named(reader.schema.times))
-        fields["ids"] = np.array([" ".join(parts) for parts in zip(*stamps, strict=True)])
+        clock = reader.named(reader.schema.times)
+        stamps = ((str(reader.cell(name, line)).strip() for name in clock) for line in first.tolist())
+        fields["ids"] = np.array([*map(" ".join, stamps)])
     if features:
         known = lines[edges.single[lines] >= 0]
         fields |= {"offered": groups.pairs(known, edges.single), "offers": reader.columns(features)[known]}

@@ -67,9 +67,6 @@ class ColumnReader(Reader):
         self.table.refuse(name, hours.is_null() & filled, "is not a time of day")
         return hours.to_numpy()
 
-    def text(self, name: str, lines: Ints) -> Any:
-        return as_text(self.table.columns[name].gather(lines)).fill_null("").to_list()
-
     def refuse_empty_rows(self) -> None:
         self.table.refuse_empty_rows()
 
