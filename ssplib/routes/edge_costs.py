@@ -88,6 +88,10 @@ class EdgeCosts:
         marked_up = forecast * self._factors[edges] if len(self.undriven) else forecast
         return np.maximum(marked_up, self.floors[edges])
 
+    def without_caution(self, costs: Floats, edges: Ints) -> Floats:
+        """Plausible costs less the markup, which is for choosing a route and not for timing it."""
+        return costs / self._cautions[edges] if len(self.undriven) else costs
+
     def penalties(self, costs: Floats) -> Floats:
         """Rows x 1: what a search adds for a last resort. It is well over the cost of any route."""
         return 4 * np.abs(costs).sum(axis=1, keepdims=True) + np.finfo(float).tiny
@@ -106,6 +110,10 @@ class EdgeCosts:
         markups[self.undriven] = self.markups
         return markups
 
+    @cached_property
+    def _cautions(self) -> Floats:
+        return np.where(np.isin(np.arange(len(self.means)), self.undriven), CAUTION, 1)
+
 
 def _described(log: Log, edges: Ints) -> Mask:
     """Whether each edge has an attribute that some driven edge has too: a number, or the same level."""
@@ -120,7 +128,7 @@ def _described(log: Log, edges: Ints) -> Mask:
 
 
 def _held_to_attributes(log: Log, means: Floats, edges: Ints) -> Floats:
-    """Some edges' means, kept within two residuals of a power law in the driven edges' attributes.
+    """Some edges' means, kept as near to a power law in the attributes as every driven edge's is.
 
     A forecaster need not read attributes. One that does not would price a motorway as an average street.
     """
@@ -130,9 +138,9 @@ def _held_to_attributes(log: Log, means: Floats, edges: Ints) -> Floats:
     usable = (numbers[driven] > 0).mean(axis=0) > 0.5 if driven.any() else np.zeros(numbers.shape[1], bool)
     logs = np.log(np.where(numbers[:, usable] > 0, numbers[:, usable], np.nan))
     design = np.c_[np.ones(len(means)), np.nan_to_num(logs - np.nanmean(logs[driven], axis=0))]
-    if (freedom := driven.sum() - design.shape[1]) < 1 or not usable.any():
+    if driven.sum() <= design.shape[1] or not usable.any():
         return means[edges]
     fitted = design @ np.linalg.lstsq(design[driven], np.log(means[driven]), rcond=1e-6)[0]
-    slack = 2 * np.linalg.norm(np.log(means[driven]) - fitted[driven]) / np.sqrt(freedom)
-    low, high = np.exp(np.clip(fitted[edges] + np.array([[-slack], [slack]]), -200, 200))
+    extremes = np.quantile(np.log(means[driven]) - fitted[driven], [[0], [1]])
+    low, high = np.exp(np.clip(fitted[edges] + extremes, -200, 200))
     return np.where(np.isnan(logs[edges]).any(axis=1), means[edges], np.clip(means[edges], low, high))

@@ -212,6 +212,7 @@ class RouteModel(Model):
                 yield asked[some], routes, costs.take(routes.arc_edges + offsets)
 
     def _times(self, trips: Pairs, forecasts: Floats, confidence: float) -> tuple[Floats, ...]:
+        forecasts = self.edge_costs.without_caution(forecasts, trips.items)
         if self.ranges is None:
             return trip_sums(trips, forecasts), *np.full((2, trips.n_rows), np.nan)
         times = self.ranges.of(trips, forecasts, confidence)
