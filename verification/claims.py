@@ -128,7 +128,23 @@ CLAIMS = {
         "The uniform, epsilon-greedy and softmax propensities are right, and a log of them is unbiased.",
         "pi_a = P(a in S),  Gamma_ab = P(a and b in S)",
     ),
-    # Audits
+    # What users run
+    "default-policy": Claim(
+        "Fitted default models decide what the reduction decodes from the same classifiers and forecast.",
+        "predict = decode, in any batch, with closures, caps and every fast search",
+    ),
+    "route-value-unbiased": Claim(
+        "Routes' estimated costs and savings are unbiased if the forecast or the chance of timing is right.",
+        "E[g + 1[timed] (c - g) / p] = mu  if g = mu or p = P(timed)",
+    ),
+    "set-value-unbiased": Claim(
+        "A set policy's estimated value is unbiased, with positions and with exploration's own propensities.",
+        "E[value] = sum of w_j mu(pick_j)",
+    ),
+    "exact-optimal": Claim(
+        "The exact solvers find a best route or set, with a certificate, or say why there is none.",
+        "solve = brute force",
+    ),
     "audit-agrees": Claim(
         "An audit's regret, optimum, q and bounds are those of a brute force over walks and ordered sets.",
         "audit = brute force",

@@ -10,7 +10,22 @@ from typing import Any
 from ssplib.oracle_names import ORACLES
 
 from . import optimisation, properties, refutations
-from .enumeration import audits, complete, feedback, hierarchy, merged, sets, slots, sparse, tournaments
+from .enumeration import (
+    audits,
+    complete,
+    default_routes,
+    default_sets,
+    feedback,
+    hierarchy,
+    merged,
+    route_values,
+    set_values,
+    sets,
+    slots,
+    solvers,
+    sparse,
+    tournaments,
+)
 from .proofs import theorems
 from .study import Study
 
@@ -23,7 +38,7 @@ enumeration = partial(Study, "enumeration")
 def studies(full: bool) -> list[Study]:
     """The quick level's studies. The full level has them all, and takes many further."""
     enumerated = [*_path_grid(full), *_set_select(7 if full else 5), *_slots(full), *_oracles(full)]
-    enumerated += [*_audits(), *_refutations()]
+    enumerated += [*_default_policy(full), *_values(full), *_solvers(), *_audits(), *_refutations()]
     return [*enumerated, *theorems.STUDIES, *_optimisation(full), *_properties(full)]
 
 
@@ -102,11 +117,68 @@ def _slots(full: bool) -> Iterator[Study]:
         yield enumeration(scope, ["capped-regret"], slots.check_slots, _up_to(most, THREE, depth))
 
 
+def _default_policy(full: bool) -> Iterator[Study]:
+    study = partial(enumeration, claims=["default-policy"])
+    yield study(
+        "n = 5 with and without cycles, kept corrections, every pair of ends and two closures, in batches",
+        check=default_routes.check_corrected,
+        shards=[(layout,) for layout in default_routes.LAYOUTS],
+    )
+    yield study(
+        "a city large enough for the hierarchy and for shared forecasts; floats",
+        check=default_routes.check_city,
+    )
+    yield study(
+        "n <= 7, seeded graphs, corrections and costs in whole numbers, which tie and close cycles",
+        check=default_routes.check_scripted,
+        shards=[(seed,) for seed in range(60 if full else 6)],
+    )
+    yield study(
+        "K = 6, corrected, debiased and pessimistic models, every forbidden set, caps, candidates, batches",
+        check=default_sets.check_selector,
+        shards=[(kind,) for kind in default_sets.KINDS],
+    )
+
+
+def _values(full: bool) -> Iterator[Study]:
+    routes, sets = (partial(enumeration, claims=[f"{job}-value-unbiased"]) for job in ("route", "set"))
+    yield routes(
+        "n = 4, two unequal contexts, every logger of trips with chances in quarters, edges' costs or totals",
+        check=route_values.check_pricer,
+        shards=[(False,), (True,)],
+    )
+    yield routes(
+        "the same loggers, blind to the context, in evaluate_routes", check=route_values.check_report
+    )
+    yield sets(
+        f"K = 3, l = 2, every logger with chances in {'quarters' if full else 'thirds'}, any feedback;"
+        " floats",
+        check=set_values.check_report,
+        shards=[(kind, 3 + full) for kind in set_values.KINDS],
+    )
+    yield sets(
+        f"K = {4 + full}, odds in (0, 1, 7), nested caps, every l and every draw of the exploration; floats",
+        check=set_values.check_exploration,
+        shards=[(4 + full, (0, 1, 7))],
+    )
+    yield sets("K = 6, a fitted model's own exploring log, every draw; floats", check=set_values.check_served)
+
+
+def _solvers() -> Iterator[Study]:
+    scope = "n = 4 with a cycle, costs in (-1, 2) or closed, and costs too close for floats"
+    shards = [((-1, 2, None),), (solvers.CLOSE,)]
+    yield enumeration(scope, ["exact-optimal"], solvers.check_paths, shards)
+    scope = "K = 4, rewards in (-1, 2) or forbidden, or too close for floats; attention, nested caps, every l"
+    yield enumeration(scope, ["exact-optimal"], solvers.check_sets, shards)
+
+
 def _audits() -> Iterator[Study]:
     scope = "n = 4, two unequal contexts with closures and noisy costs, every pair of routes"
     yield enumeration(scope, ["audit-agrees"], audits.check_routes, [(turn,) for turn in range(4)])
     scope = "K = 4, two unequal contexts, with and without attention and caps, every pair of ordered sets"
     yield enumeration(scope, ["audit-agrees"], audits.check_sets, [(2,), (3,)])
+    scope = "fitted default models with kept corrections: n = 5 with closures, and K = 4 with caps"
+    yield enumeration(scope, ["audit-agrees"], audits.check_fitted)
 
 
 def _oracles(full: bool) -> Iterator[Study]:

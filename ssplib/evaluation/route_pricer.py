@@ -7,7 +7,7 @@ is unbiased if either the forecast or the chance is right (Robins, Rotnitzky and
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,6 +30,9 @@ MOST_UNJUDGED = 0.05
 # So do weights that add up to less than this share of what they should.
 LEAST_WEIGHT = 0.6
 FEWEST_ROWS_TO_FORECAST = 20
+
+# From a log, its parts and their observed costs: each part's forecast, and its chance of being timed.
+Nuisances = Callable[[Log, Pairs, Floats], tuple[Floats, Floats]]
 
 
 def doubly_robust(costs: Array, timed: Mask, forecast: Array, chances: Array) -> Array:
@@ -59,8 +62,8 @@ class RoutePricer:
     found: Mask
 
     @classmethod
-    def of(cls, log: Log, policies: Sequence[Routes]) -> RoutePricer:
-        """From a log in time order, and each policy's routes for its rows."""
+    def of(cls, log: Log, policies: Sequence[Routes], nuisances: Nuisances | None = None) -> RoutePricer:
+        """From a log in time order, and each policy's routes. Unless given, `nuisances` are fitted to it."""
         edges = [Pairs(routes.starts, routes.network.arc_edges[routes.arcs]) for routes in policies]
         if log.totals is not None and np.isnan(log.values).mean() > 0.5:
             log, edges = _whole_routes(log, edges)
@@ -70,7 +73,7 @@ class RoutePricer:
         costs, found = _observed(log, parts), np.array([routes.found for routes in policies])
         if (timed := ~np.isnan(costs)).all():
             return cls(parts, uses, costs, timed, np.ones(len(parts)), timed, found)
-        forecast, chances = _forecast_and_chances(log, parts, costs)
+        forecast, chances = (nuisances or _forecast_and_chances)(log, parts, costs)
         # A chance this small is mostly guesswork, and its inverse would swamp the rest.
         floor = 0.5 / np.sqrt(len(log))
         reached, chances = chances >= floor, np.clip(chances, floor, 1)

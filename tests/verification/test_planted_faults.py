@@ -3,16 +3,20 @@
 import inspect
 import sys
 import textwrap
+from dataclasses import replace
 
 import pytest
 from numba import njit
 
-from oracles import all_pairs, duel, feedback, filter_tree
-from ssplib.exact import slots
+from oracles import all_pairs, duel, feedback, filter_tree, guided
+from ssplib.evaluation import route_pricer, set_pricer
+from ssplib.exact import flow, slots
 from ssplib.graphs import hierarchy, search, shortest
-from ssplib.routes import grid, path_grid
+from ssplib.routes import batches, grid, path_grid
+from ssplib.routes import model as route_model
 from ssplib.routes import regret as route_regret
-from ssplib.sets import inputs, propensities, regret, set_select
+from ssplib.sets import exploration, inputs, propensities, regret, set_select
+from ssplib.sets import model as set_model
 from verification import auditing, levels, report, verify
 from verification.enumeration import merged
 
@@ -225,6 +229,66 @@ FAULTS = {
         "propensities",
     ),
     "the log clips its propensities": (inputs._probabilities, "LEAST_PROPENSITY", "0.1", "propensities"),
+    "a corrected oracle ignores the mask": (
+        guided.Guided.predict,
+        "query.allowed)",
+        "query.allowed | (self.correction_ is not None))",
+        "default-policy",
+    ),
+    "set hints have the wrong sign at prediction": (
+        set_model.SetModel._decode,
+        "hints=-rewards",
+        "hints=rewards",
+        "default-policy",
+    ),
+    "the first batch's closures serve every batch": (
+        route_model.RouteModel._answers,
+        "self.for_search(part, costs)",
+        "self.for_search(requests[: len(part)], costs)",
+        "default-policy",
+    ),
+    "rows that differ in their closures share a search": (
+        batches._first_equal_rows,
+        "closed is not None",
+        "False",
+        "default-policy",
+    ),
+    "picks are laid out by the inverse order": (
+        set_model.SetModel._slot_order,
+        "by_attention.argsort()",
+        "by_attention",
+        "default-policy",
+    ),
+    "a route's value is the forecast alone": (
+        route_pricer.RoutePricer.of,
+        "doubly_robust(costs, timed, forecast, chances)",
+        "forecast",
+        "route-value-unbiased",
+    ),
+    "a set's value is the forecast alone": (
+        set_pricer.SetPricer.price,
+        "doubly_robust=chosen.sums(robust)",
+        "doubly_robust=chosen.sums(attention * expected)",
+        "set-value-unbiased",
+    ),
+    "a reward is not divided by its slot's attention": (
+        set_pricer.SetPricer.price,
+        "log.values / shown_attention",
+        "log.values",
+        "set-value-unbiased",
+    ),
+    "exploration forgets the requests that do not explore": (
+        exploration.explored,
+        "(1 - share) * membership",
+        "0 * membership",
+        "set-value-unbiased",
+    ),
+    "the solver's route is taken on trust": (
+        flow.shortest_exactly,
+        " or not _proves(flow, route, potentials)",
+        "",
+        "exact-optimal",
+    ),
     "merging keeps the wrong bound": (
         merged.Groups.merge,
         "np.minimum.reduceat",
@@ -261,14 +325,18 @@ def test_the_quick_level_catches(fault, monkeypatch):
     else:
         monkeypatch.setattr(function, "__code__", mutant[function.__name__].__code__)
 
-    def fails(study):
-        monkeypatch.setattr(report, "_studies", lambda level: [study])
-        return bool(verify(claims=[claim]).failures)
+    def fails(study, shard):
+        monkeypatch.setattr(report, "_studies", lambda level: [replace(study, shards=[shard])])
+        return any(finding.error != "no case was checked" for finding in verify(claims=[claim]).failures)
 
-    # One failing study fails the level, so this stops at the first, and tries the largest ones last.
+    # One failing shard fails the level, so this stops at the first, and tries the largest studies last.
     studies = [
         study
         for study in levels.studies(full=False)
         if claim in study.claims and study.method == "enumeration"
     ]
-    assert any(map(fails, sorted(studies, key=lambda study: len(study.shards))))
+    assert any(
+        fails(study, shard)
+        for study in sorted(studies, key=lambda study: len(study.shards))
+        for shard in study.shards
+    )

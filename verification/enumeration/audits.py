@@ -16,6 +16,7 @@ from ssplib.exact.route_instance import RouteInstance
 from ssplib.exact.set_instance import SetInstance
 from ssplib.sets.set_select import Caps
 
+from .. import fitted
 from ..auditing import Audit, audit
 from ..study import Ledger
 from .brute import SOURCE, Walk, fits, ordered_sets
@@ -63,13 +64,69 @@ def check_sets(ledger: Ledger, size: int) -> None:
         _compare(ledger, instance, truths, f"attention {attention}, {caps}")
 
 
-def _context(row: int, means: Sequence[Any], forbidden: Collection[Any]) -> Context:
+def check_fitted(ledger: Ledger) -> None:
+    """The instances' costs and rewards are not those of training, so the models do lose something."""
+    router, selector = fitted.corrected_router(fitted.FORWARD), fitted.corrected_selector(4)
+    graph, target = nx.DiGraph(sorted(fitted.FORWARD, reverse=True)), fitted.TARGETS[0]
+    attention, losses = [Fraction(1, n) for n in (1, 2, 7)], []
+    for turn, closed in enumerate([(0, 1), (0, 3), (1, 2), (1, 4), (2, 3), (2, 4)]):
+        X, shut = fitted.contexts(2, turn).tolist(), [[(1, 4)], [closed]]
+        means = [np.roll([*COSTS, 5, 9], by).tolist() for by in (turn, -1 - turn)]
+        contexts = [_context(row, means[row], shut[row], X[row]) for row in range(2)]
+        truths = []
+        for row in range(2):
+            usable = {
+                edge: cost
+                for edge, cost in zip(graph.edges, means[row], strict=True)
+                if edge not in shut[row]
+            }
+            is_closed = np.array([[edge not in usable for edge in router.network_.edges]])
+            paths = router.predict([X[row]], is_closed, list(range(target + 1)), target)
+            truths.append(_acyclic_truth(usable, paths))
+        instance = RouteInstance(graph, SOURCE, target, contexts)
+        losses.append(result := audit(router, instance))
+        holds = _agrees(result, *truths) and instance.regret(router) == result.regret
+        ledger.check("audit-agrees", holds, f"a fitted router, costs {means}, closed {shut}")
+
+        caps, forbidden = [Caps(np.array([0, 0, 1, 1]), np.array([1, 2]))][: turn % 2], [[], [turn % 4]]
+        contexts = [_context(row, REWARDS[row], forbidden[row], X[row]) for row in range(2)]
+        picked = selector.predict(X, forbidden=forbidden, at_most=dict(zip("g", caps, strict=False)))
+        truths = []
+        for rewards, banned, picks in zip(REWARDS, forbidden, picked, strict=True):
+            actions = [action for action in range(4) if action not in banned]
+            sets = ordered_sets(actions, 3, caps)
+            truths.append(_set_truth(rewards, actions, attention, caps, sets, tuple(picks[picks >= 0])))
+        losses.append(result := audit(selector, SetInstance(3, 4, contexts, attention=attention, caps=caps)))
+        ledger.check("audit-agrees", _agrees(result, *truths), f"a fitted selector, {caps}, {forbidden}")
+    lossy = all(any(each.regret for each in losses[job::2]) for job in range(2))
+    ledger.check("audit-agrees", lossy, "a fitted model never loses anything, so its audits show little")
+
+
+def _acyclic_truth(costs: Mapping[tuple[int, int], Any], paths: Sequence[Any]) -> Truth:
+    """From a policy's path out of each vertex. Every vertex has one cell, and a stage by its distance."""
+
+    def total(path: Sequence[int]) -> Any:
+        return sum(costs[edge] for edge in pairwise(path))
+
+    target = len(paths) - 1
+    q = {
+        vertex: total(path) - min(total([tail, *paths[head]]) for tail, head in costs if tail == vertex)
+        for vertex, path in enumerate(paths[:target])
+    }
+    every = list(nx.all_simple_paths(nx.DiGraph(list(costs)), SOURCE, target))
+    best = min(map(total, every))
+    along = {sum(q[vertex] for vertex in path[:-1]) for path in every if total(path) == best}
+    cells = {(target - vertex, vertex): loss for vertex, loss in q.items()}
+    return best, total(paths[SOURCE]) - best, cells, {"path": along, "theorem": {sum(q.values())}}
+
+
+def _context(row: int, means: Sequence[Any], forbidden: Collection[Any], features: Any = None) -> Context:
     noise = [(-1) ** column * column for column in range(len(means))]
     scenarios = [
         Scenario([mean + times * error for mean, error in zip(means, noise, strict=True)], weight)
         for times, weight in [(2, 1), (-1, 2)]
     ]
-    return Context([row], scenarios, CHANCES[row], forbidden)
+    return Context(features or [row], scenarios, CHANCES[row], forbidden)
 
 
 def _compare(ledger: Ledger, instance: Any, truths: list[dict[Walk, Truth]], where: str) -> None:

@@ -43,11 +43,13 @@ def best_total(rewards: Array, actions: Sequence[int], size: int) -> Array:
 
 
 def fits(picks: Sequence[int], caps: Sequence[Any]) -> bool:
-    """Whether no group has more picks than its cap. Each of `caps` has `groups`, and a `most` a group."""
+    """Whether no group has more picks than its cap. Each of `caps` has `groups` and `most`."""
     return all(
         sum(grouping.groups[pick] == group for pick in picks) <= most
         for grouping in caps
-        for group, most in enumerate(grouping.most)
+        for group, most in enumerate(
+            grouping.most if np.ndim(grouping.most) else [grouping.most] * len(grouping.groups)
+        )
     )
 
 

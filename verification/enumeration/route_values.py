@@ -1,0 +1,110 @@
+"""The route pricer's exact expectation.
+
+Each log holds every outcome in proportion to its chance, so a mean over its rows is an expectation. Chances
+are quarters and costs are multiples of 3, which makes every float exact.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import combinations_with_replacement, pairwise, product
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from oracles import ExactLP
+from oracles.arrays import Floats, Ints
+from ssplib import PathGrid
+from ssplib.data import Log, Pairs
+from ssplib.evaluation.route_pricer import RoutePricer
+from ssplib.graphs.routes import Routes
+from ssplib.routes.arrays import route_log
+from ssplib.routes.evaluation import evaluate_routes
+
+from ..study import Ledger
+
+CLAIM = "route-value-unbiased"
+GRAPH = nx.DiGraph([(0, 1), (0, 2), (1, 2), (1, 3), (2, 3)])
+PATHS = [(0, 1, 3), (0, 2, 3), (0, 1, 2, 3)]
+EDGES = [[list(GRAPH.edges).index(edge) for edge in pairwise(path)] for path in PATHS]
+MEANS = np.array([[6.0, 30, 3, 12, 15], [24, 9, 6, 27, 3]])
+NOISE = np.array([3.0, -6, 3, 9, 0])
+TOTALS = np.array([[means[edges].sum() for edges in EDGES] for means in MEANS])
+POLICIES = list(product(range(len(PATHS)), repeat=2))
+Draws = tuple[int, ...]  # the route driven in each quarter of a context's rows, or -1 for none
+
+
+def check_pricer(ledger: Ledger, as_totals: bool) -> None:
+    """Drivers choose by the context, and time only what they drive. The contexts' odds are 1 to 3."""
+    for draws in _loggers():
+        others = tuple(draw if draw < 0 else (draw + 1) % len(PATHS) for draw in draws)
+        contexts, log = _log([draws, others, others, others], [0, 1, 1, 1], as_totals)
+        routes = [_routes(log, np.take(policy, contexts)) for policy in POLICIES]
+        truths = [(TOTALS[0, first] + 3 * TOTALS[1, second]) / 4 for first, second in POLICIES]
+        is_timed = [all(map(partial(_is_timed, as_totals), policy, (draws, others))) for policy in POLICIES]
+        for wrong, (bias, stretch) in {"forecast": (21, 1), "chance": (0, 0.5), "both": (21, 0.5)}.items():
+            pricer = RoutePricer.of(log, routes, partial(_nuisances, contexts, bias, stretch))
+            case = f"drivers {draws}, totals {as_totals}, a wrong {wrong}"
+            for policy, truth in enumerate(truths):
+                rival, cost = (policy + 4) % len(POLICIES), pricer.cost(policy).value
+                if wrong == "both":  # the estimate must then be off, or these cases would show nothing
+                    holds = not is_timed[policy] or cost != truth
+                elif is_timed[policy]:
+                    saving = pricer.saving(policy, rival).value
+                    holds = cost == truth == pricer.row_costs(policy).mean()
+                    holds &= saving == (truths[rival] - truth if is_timed[rival] else None)
+                else:
+                    holds = cost is None
+                ledger.check(CLAIM, holds, f"{case}, routes {POLICIES[policy]}")
+
+
+def check_report(ledger: Ledger) -> None:
+    """In so small a log the pricer takes each edge's rate as its chance, which these loggers make right."""
+    router = PathGrid(GRAPH, 0, 3, ExactLP(), None).fit([[0], [1], [1]], MEANS[[0, 1, 1]] + 0.5)
+    best, static = TOTALS.min(axis=1).mean(), TOTALS[:, (TOTALS[0] + 2 * TOTALS[1]).argmin()].mean()
+    for draws in _loggers():
+        if {0, 1} <= set(draws):
+            X, costs = np.array([[0], [1], [0]]).repeat([8, 8, 1], axis=0), _log([draws] * 2, [0, 1])[1].costs
+            result = evaluate_routes(router, X, np.vstack([costs, np.full(len(NOISE), np.inf)]))
+            figures = result.mean_cost, result.static_cost, result.saving, result.skipped_rows
+            ledger.check(CLAIM, figures == (best, static, static - best, 1), f"drivers {draws}: {figures}")
+
+
+def _loggers() -> Iterator[Draws]:
+    return (draws for draws in combinations_with_replacement(range(-1, len(PATHS)), 4) if max(draws) >= 0)
+
+
+def _is_timed(as_totals: bool, route: int, draws: Draws) -> bool:
+    timed = {edge for draw in draws if draw >= 0 for edge in EDGES[draw]}
+    return route in draws if as_totals else timed >= set(EDGES[route])
+
+
+def _log(loggers: list[Draws], contexts: list[int], as_totals: bool = False) -> tuple[Ints, Log]:
+    """Each row's context, and the log. Every trip is driven twice, with noise of either sign."""
+    rows = [
+        (context, EDGES[draw] if draw >= 0 else [], MEANS[context] + sign * NOISE)
+        for context, draws in zip(contexts, loggers, strict=True)
+        for draw, sign in product(draws, (1, -1))
+    ]
+    costs = np.array([np.where(np.isin(range(len(row)), edges), row, np.nan) for _, edges, row in rows])
+    log = route_log(X := np.array([row[:1] for row in rows]), costs, network=GRAPH)
+    if as_totals:
+        log = replace(log, totals=log.row_totals, values=np.full(len(log.values), np.nan))
+    return X[:, 0], log
+
+
+def _routes(log: Log, choices: Ints) -> Routes:
+    network: Any = log.schema.network
+    return Routes.from_lists(network, 0, [EDGES[choice] for choice in choices])
+
+
+def _nuisances(
+    contexts: Ints, bias: float, stretch: float, log: Log, parts: Pairs, costs: Floats
+) -> tuple[Floats, Floats]:
+    """Each part's mean and rate in its context, which are the true ones, made wrong at will."""
+    cells, timed = 2 * parts.items + contexts[parts.rows], ~np.isnan(costs)
+    sums, times, rows = (np.bincount(cells, each)[cells] for each in (np.nan_to_num(costs), timed, None))
+    return sums / np.maximum(times, 1) + bias * (1 + cells), stretch * times / rows
