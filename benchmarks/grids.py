@@ -83,6 +83,13 @@ def ablation(_: Path | None) -> Iterator[Table]:
     yield Table(f"Ablation on grids: {EXCESS}", [{"costs": name, **_run(name, methods)[0]} for name in names])
 
 
+def excess_on_grid(name: str, forecaster: object, seed: int) -> float:
+    """The excess cost of a forecaster alone, on one problem."""
+    problem = PROBLEMS[name](TRAIN + TEST, seed=seed)
+    method = _ssplib(forecaster=forecaster, oracle=Guided(evidence=np.inf))
+    return _excess(method(problem[:TRAIN]), problem[TRAIN:])
+
+
 def _run(name: str, methods: dict[str, Method]) -> tuple[dict[str, list[float]], dict[str, list[float]]]:
     excess, seconds = defaultdict(list), defaultdict(list)
     for seed in SEEDS:

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.preprocessing import normalize
 
 from oracles import FilterOffsetTree, Guided
 from oracles.arrays import Floats, Ints, Mask
@@ -24,14 +26,6 @@ NAMES, LOGGERS, SEEDS, SIZE = ("yeast", "enron", "bibtex"), ("uniform", "softmax
 STRENGTHS = (0.03, 0.1, 0.3, 1, 3, 10)
 Pick = Callable[[Any, Mask], Ints]
 
-# From an earlier and wider search, some 20 methods tuned on true rewards: the best on each logger,
-# and then the best learner given every label.
-WIDER_SEARCH = {
-    "yeast": (1.961, 1.934, 2.027),
-    "enron": (1.465, 1.493, 1.633),
-    "bibtex": (0.502, 0.560, 1.019),
-}
-
 
 @dataclass(frozen=True)
 class Case:
@@ -40,6 +34,7 @@ class Case:
     X_test: Floats
     allowed_test: Mask
     labels_test: Floats
+    labels: Floats
 
     @classmethod
     def read(cls, data: Path, name: str, logger: str, seed: int, n_rows: int | None = None) -> Case:
@@ -49,7 +44,8 @@ class Case:
         )
         test, allowed_test = log.pop("test_rows"), log.pop("allowed_test")
         log = {key: value[:n_rows] for key, value in log.items()}
-        return cls(table["X"][log["train_rows"]], log, table["X"][test], allowed_test, table["Y"][test])
+        X, Y, train = table["X"], table["Y"], log["train_rows"]
+        return cls(X[train], log, X[test], allowed_test, Y[test], Y[train])
 
     def reward(self, pick: Pick) -> float:
         picks = pick(self.X_test, self.allowed_test)
@@ -60,17 +56,36 @@ class Case:
         return SetSelect(SIZE, **options).fit(self.X, *arguments).predict
 
     def logistic(self, strength: float) -> Pick:
-        X = sparse.csr_array(self.X) if (self.X == 0).mean() > 0.5 else self.X
         scores = logistic_by_action(
-            X, self.log["shown"], self.log["rewards"], self.labels_test.shape[1], strength
+            _compact(self.X), self.log["shown"], self.log["rewards"], self.labels_test.shape[1], strength
         )
         return lambda X, allowed: top_actions(scores(X), allowed, SIZE)
+
+    def given_every_label(self) -> dict[tuple[str, float, float], float]:
+        """What some learners earn with full information, at each setting."""
+        earned, (X, later) = {}, (normalize(rows.astype(np.float32)) for rows in (self.X, self.X_test))
+        means, every = (
+            self.labels.mean(axis=0),
+            np.broadcast_to(np.arange(self.labels.shape[1]), self.labels.shape),
+        )
+
+        def reward(scores: Floats) -> float:
+            return self.reward(lambda _, allowed: top_actions(scores, allowed, SIZE))
+
+        for gamma, alpha in product((0.5, 2), (0.3, 1)):
+            model = KernelRidge(alpha=alpha, kernel="rbf", gamma=gamma).fit(X, self.labels - means)
+            earned["kernel ridge", gamma, alpha] = reward(model.predict(later) + means)
+        for strength in (3, 30):
+            scores = logistic_by_action(_compact(X), every, self.labels, len(means), strength)
+            earned["logistic", strength, 0] = reward(scores(later))
+        return earned
 
 
 def against_peers(data: Path) -> Iterator[Table]:
     from .peers import wabbit
 
     quality, speed = Table("Sets: true labels among 3 picks"), Table("Sets: speed")
+    full_information = {name: _best_given_every_label(data, name) for name in NAMES}
     for name, logger in product(NAMES, LOGGERS):
         rewards, seconds = defaultdict(lambda: defaultdict(list)), defaultdict(list)
         for seed in SEEDS:
@@ -92,13 +107,11 @@ def against_peers(data: Path) -> Iterator[Table]:
             for label, rate in _rates(case, ours, predicting).items():
                 seconds[label].append(rate)
         tuned = {label: max(by_setting.values(), key=sum) for label, by_setting in rewards.items()}
-        earlier, full = WIDER_SEARCH[name][LOGGERS.index(logger)], WIDER_SEARCH[name][2]
-        best = max(earlier, *(np.mean(values) for label, values in tuned.items() if label != "ssplib"))
+        full = full_information[name]
+        best = max(np.mean(values) for label, values in tuned.items() if label != "ssplib")
         closed = 100 * (np.mean(tuned["ssplib"]) - best) / (full - best)
         log = {"log": f"{name}, {logger}"}
-        quality.rows.append(
-            log | tuned | {"wider search": earlier, "every label": full, "gap closed, %": closed}
-        )
+        quality.rows.append(log | tuned | {"every label": full, "gap closed, %": closed})
         speed.rows.append(log | {label: np.mean(values) for label, values in seconds.items()})
     quality.rows.append(
         {"log": "mean", "gap closed, %": np.mean([row["gap closed, %"] for row in quality.rows])}
@@ -133,6 +146,15 @@ def ablation(data: Path) -> Iterator[Table]:
         }
         table.rows.append({"log": name, **rewards})
     yield table
+
+
+def _best_given_every_label(data: Path, name: str) -> float:
+    by_seed = [Case.read(data, name, "uniform", seed).given_every_label() for seed in SEEDS]
+    return max(float(np.mean([earned[setting] for earned in by_seed])) for setting in by_seed[0])
+
+
+def _compact(X: Floats) -> Any:
+    return sparse.csr_array(X) if (X == 0).mean() > 0.5 else X
 
 
 def _rates(case: Case, ours: Pick, their_seconds: float) -> dict[str, float]:

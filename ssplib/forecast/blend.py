@@ -38,7 +38,7 @@ class Blend:
             alike = [(m, w) for m, w in parts if isinstance(m, ItemRegressions | ItemLevels)]
             others = [(m, w) for m, w in parts if not isinstance(m, ItemRegressions | ItemLevels)]
             parts = [(ItemRegressions.mean(alike), 1 - sum(w for _, w in others)), *others]
-        return cls(*zip(*parts, strict=True))
+        return cls(tuple(member for member, _ in parts), tuple(weight for _, weight in parts))
 
     def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
         values, is_cold = np.zeros(len(rows)), self._is_cold(items)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from oracles.arrays import Floats
+from oracles.arrays import Array, Floats
 
 from ..data import Log
 from .blend import Stacked
@@ -46,9 +46,13 @@ def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
         np.array([part[now + 1 : now + 1 + HORIZON].sum(axis=0) for now in range(PERIODS)])
         for part in (counts, sums)
     )
+    # A change biases the errors before it too, so each period is measured from the mean error until then.
+    usual = sums.cumsum(axis=0) / (counts.cumsum(axis=0) + 1e-9)
+    usual[-1] = 0
+    later_sums -= usual * later_counts
     best, shifts = -1.0, None
     for half_life in HALF_LIVES:
-        smoothed = _smoothed(moments, variances, half_life)
+        smoothed = _smoothed(moments, usual, variances, half_life)
         gains = (smoothed * (2 * later_sums - smoothed * later_counts) / variances).ravel()
         if (
             gains.sum() > best
@@ -74,11 +78,11 @@ def _errors(forecast: Stacked, log: Log) -> Floats:
     return np.where(np.isnan(errors), shared, errors)
 
 
-def _smoothed(moments: Floats, variances: Floats, half_life: float) -> Floats:
-    """Periods x items: the weighted mean error so far, shrunk to zero unless it stands out."""
+def _smoothed(moments: Array, usual: Floats, variances: Floats, half_life: float) -> Floats:
+    """Periods x items: how far the recent mean error is from the usual one, or zero unless it stands out."""
     ages = np.subtract.outer(np.arange(PERIODS), np.arange(PERIODS))
     counts, sums, squares = np.tril(0.5 ** (np.abs(ages) / half_life)) @ moments
     means = sums / (counts + 1e-9)
     # The recent spread is part of the yardstick, so that one incident is not taken for a lasting change.
     squared_errors = (np.maximum(squares - sums * means, 0) + 2 * variances) / (counts + 1e-9) ** 2
-    return means * (means**2 > STANDS_OUT**2 * squared_errors)
+    return (means - usual) * ((means - usual) ** 2 > STANDS_OUT**2 * squared_errors)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -56,7 +57,7 @@ def by_item(table: Array, items: Ints) -> Array:
     return table.take(items, mode="clip")
 
 
-def empirical_bayes(means: Floats, mass: Floats, noise: float, least: float = 0.002) -> tuple[float, float]:
+def empirical_bayes(means: Array, mass: Array, noise: Any, least: float = 0.002) -> tuple[float, float]:
     """The centre of some groups' true means, and noise over their variance, by the method of moments."""
     if not noise > 1e-18 * np.mean(means**2):
         return float(means.mean()), 1e-12

@@ -17,6 +17,8 @@ from .validation import Validation
 MOST_MEMBERS = 4
 # The share of the loss that a candidate must remove.
 LEAST_GAIN = 2e-4
+# A wild forecast can fit by luck at a tiny weight.
+LEAST_WEIGHT = 0.02
 # Draws weights towards the base, so that a tiny shift that fits by luck does not get a large one.
 WEIGHT_PENALTY = 4.0
 UNSTEADY = 0.5
@@ -57,16 +59,18 @@ class Search:
         gram /= gram[0, 0]
         prior = WEIGHT_PENALTY * gram.diagonal().min() / count + 1e-14
         gram += prior * np.diag(np.arange(len(gram)) > 0)
-        chosen, (weights, loss) = [0], (np.ones(1), 1.0)
+        chosen, (weights, loss) = [0], _on_simplex(gram, [0])
         while len(chosen) <= MOST_MEMBERS:
             fits = {j: _on_simplex(gram, [*chosen, j]) for j in range(len(gram)) if j not in chosen}
             least = {j: self.trials[j].least_gain if len(chosen) > 1 else LEAST_GAIN for j in fits}
             paying = [j for j in fits if fits[j][1] < loss * (1 - max(least[j], 2 / count))]
+            paying = [j for j in paying if fits[j][0][-1] >= LEAST_WEIGHT]
             if not paying:
                 break
             chosen.append(min(paying, key=lambda j: fits[j][1]))
             weights, loss = fits[chosen[-1]]
-        return {self.trials[j]: float(w) for j, w in zip(chosen, weights, strict=True) if w > 0}
+        weights = weights * (weights >= LEAST_WEIGHT)
+        return {self.trials[j]: float(w) for j, w in zip(chosen, weights / weights.sum(), strict=True) if w}
 
     def is_unsteady(self) -> bool:
         """Whether what works best on one scored fold does far worse on another, compared with the base."""
@@ -84,7 +88,10 @@ class Search:
         errors, others = (self.validation.residuals(each, fold=-1) for each in (blended(self.weigh()), rival))
         shift = others - errors
         share = np.clip(-(errors @ shift) / (shift @ shift + 1e-300), 0, 1)
-        return bool(np.sum((errors + share * shift) ** 2) < (1 - LEAST_GAIN) * (errors @ errors))
+        return bool(
+            share >= LEAST_WEIGHT
+            and np.sum((errors + share * shift) ** 2) < (1 - LEAST_GAIN) * (errors @ errors)
+        )
 
 
 def blended(weights: dict[Trial, float]) -> Floats:

@@ -104,7 +104,8 @@ class _Mixture:
         )
         if not (weight := (weights := search.weigh()).get(trial, 0)):
             return self
-        forecasts = [Refined(*parts, weight) for parts in zip(self.forecasts, *finish([trial]), strict=True)]
+        refinements = zip(self.forecasts, finish([trial])[0], strict=True)
+        forecasts = [Refined(earlier, refinement, weight) for earlier, refinement in refinements]
         return _Mixture(search, forecasts, (*self.names, trial.name), blended(weights))
 
     def _cross_fit(self) -> CrossFit:

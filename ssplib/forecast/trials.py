@@ -34,7 +34,7 @@ def try_member(member: Any, search: Search, earlier: Floats | None = None) -> Tr
         forecasts = _run(partial(_fit, member, log, earlier, folds.training(fit)) for fit in fits)
         for fit, (forecast,) in zip(fits, forecasts, strict=True):
             fold, span = folds.slices[fit], validation.spans[fit]
-            pairs = [validation.rows[span] - fold.start, validation.items[span]]
+            pairs: list[Any] = [validation.rows[span] - fold.start, validation.items[span]]
             pairs += [] if earlier is None else [search.trials[0].held_out[span].copy()]
             held_out[span], done[fit] = checked(forecast, log[fold], *pairs), forecast
 

@@ -59,12 +59,12 @@ class Validation:
         return self.folds.among(self.rows).slices
 
     def residuals(self, forecast: Floats, fold: int | None = None) -> Floats:
-        """Weighted errors, linear in the forecast, whose squares add up to the loss on the scored folds or one."""
+        """Weighted errors, whose squares add up to the loss on the scored folds or on one."""
         span = slice(self.spans[self.folds.scored[0]].start, None) if fold is None else self.spans[fold]
         errors = forecast[span] - self.values[span]
         scaled, groups = errors * self._scales[span], self._groups[span]
         if has_sums(self.log):
-            return np.bincount(groups - groups[:1], scaled)
+            return np.asarray(np.bincount(groups - groups[:1], scaled), float)
         shared = np.bincount(groups, scaled) / np.maximum(np.bincount(groups), 1)
         return scaled - (1 - SHARED_ERROR**0.5) * shared[groups]
 

@@ -17,8 +17,8 @@ from ..forecast.members.screening import RawFeatures
 from ..forecast.per_item.levels import RowLevel
 from ..forecast.per_item.links import Link
 from ..forecast.per_item.model import ItemModel, ItemRegressions
-from ..forecast.per_item.projection import Inputs, LatentSemantics, Projection, tf_idf
 from ..forecast.per_item.own_features import OwnFeatures
+from ..forecast.per_item.projection import Inputs, LatentSemantics, Projection, tf_idf
 from ..forecast.per_item.terms import Terms
 from ..forecast.protocol import Forecast
 from ..storage.saved import saved

@@ -34,7 +34,7 @@ class ItemRegressors:
 
     def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
         values, order = by_item(self.intercepts, items), np.argsort(items, kind="stable")
-        own = self.own and self.own.of_pairs(requests, rows, items)
+        own = self.own.of_pairs(requests, rows, items) if self.own else None
         for places in np.split(order, np.flatnonzero(np.diff(items[order])) + 1):
             item = min(int(items[places[0]]), len(self.intercepts) - 1)
             design = _design(requests.features[rows[places]], None if own is None else own[places])
@@ -46,7 +46,7 @@ class ItemRegressors:
 
     def forecast_rows(self, requests: Requests) -> Floats:
         table = np.tile(by_item(self.intercepts, np.arange(requests.n_items)), (len(requests), 1))
-        own, width = self.own and self.own.of_rows(requests), requests.features.shape[1]
+        own, width = self.own.of_rows(requests) if self.own else None, requests.features.shape[1]
         if self.slopes is not None:
             known = table[:, : len(self.slopes) - 1]
             known += requests.features @ self.slopes[:-1, :width].T
@@ -71,7 +71,7 @@ class EachItem:
         if log.totals is not None:
             values = credits(log, Projection.learn(log, 32, self.seed).inputs(log).components)
         cells, own, models = Cells.of(log, values), OwnFeatures.named(log), {}
-        regressor, table = with_seed(self.regressor, self.seed), own and own.of_rows(log)
+        regressor, table = with_seed(self.regressor, self.seed), own.of_rows(log) if own else None
         intercepts, slopes = np.full(log.n_items + 1, values.mean()), None
         for block in cells.blocks:
             context = block.of(log.features)

@@ -26,14 +26,10 @@ class Stepwise(PerItem):
         if np.median(problem.cells.counts) < enough or len(search.sample.blocks) > MAX_BLOCKS:
             return
         # The selection is by least squares, so it cannot take the other links.
-        links, simple = (
-            [link for link in links if link not in ("gamma", "logit")],
-            Terms.simple(problem.inputs),
-        )
-        link = min(
-            links[:3] or ["identity"],
-            key=lambda link: search.attempt(self, ForwardSelection(link, simple, 12)),
-        )
+        links = [link for link in links if link not in ("gamma", "logit")] or ["identity"]
+        simple = Terms.simple(problem.inputs)
+        losses = {link: search.attempt(self, ForwardSelection(link, simple, 12)) for link in links[:3]}
+        link = min(losses, key=losses.__getitem__)
         search.attempt(self, ForwardSelection(link, simple, 3))
         if search.least_loss < CURVED * search.linear_loss:
             work = problem.cells.counts.sum() * problem.inputs.components.shape[1] ** 2

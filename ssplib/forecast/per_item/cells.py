@@ -42,37 +42,17 @@ class Cells:
     @classmethod
     def of(cls, log: Log, values: Floats, places: Ints | slice = slice(None)) -> Cells:
         """From a value by pair, for all of a log's pairs or those at some places."""
-        rows, items, values = log.rows[places], log.items[places], values[places]
-        weights = None if log.pair_weights is None else log.pair_weights[places]
+        weights = log.pair_weights
         if weights is not None and not weights.all():
-            rows, items, values, weights = (each[weights > 0] for each in (rows, items, values, weights))
-        counts = np.bincount(items, minlength=log.n_items)
-        seen, blocks = np.flatnonzero(counts), []
-        tables, groups = [], []
-        if len(seen) and len(items) % len(seen) == 0 and (items.reshape(-1, len(seen)) == seen).all():
-            # A full table needs no sorting.
-            grid = rows.reshape(-1, len(seen))
-            if log.exposures is None and (grid[:, 0] == grid[:, -1]).all():
-                tables = [(slice(None, None, len(seen)), seen, values.reshape(grid.shape))]
-        if not tables and len(seen):
-            groups = np.split(
-                np.argsort(items.astype(np.min_scalar_type(log.n_items)), kind="stable"),
-                counts[seen].cumsum()[:-1],
-            )
-            every = np.arange(len(log))
-            is_full = [log.exposures is None and np.array_equal(rows[group], every) for group in groups]
-            tables = [
-                (group, items[group[:1]], values[group, None])
-                for group, full in zip(groups, is_full, strict=True)
-                if not full
-            ]
-            if full := [group for group, full in zip(groups, is_full, strict=True) if full]:
-                tables.insert(0, (full[0], seen[is_full], values[np.column_stack(full)]))
-        for at, some, table in tables:
-            is_whole = len(rows[at]) == len(log) and (np.diff(rows[at]) == 1).all()
-            for part in np.array_split(np.arange(len(some)), min(1 + table.size // BLOCK_CELLS, len(some))):
-                own = None if weights is None else weights[at]
-                blocks.append(Block(np.array(rows[at]), some[part], table.take(part, axis=1), own, is_whole))
+            places = np.arange(len(weights))[places][weights[places] > 0]
+        rows, items, values, blocks = log.rows[places], log.items[places], values[places], []
+        weights = None if weights is None else weights[places]
+        for table in _tables(rows, items, len(log), can_share=log.exposures is None):
+            first = table[:, 0].copy()
+            has_every_row = np.array_equal(rows[first], np.arange(len(log)))
+            for part in np.array_split(table, min(1 + table.size // BLOCK_CELLS, table.shape[1]), axis=1):
+                own = None if weights is None else weights[first]
+                blocks.append(Block(rows[first], items[part[0]], values[part], own, has_every_row))
         return cls(len(log), log.n_items, blocks)
 
     def singly(self) -> Cells:
@@ -126,6 +106,22 @@ class Cells:
     def is_thin(self) -> bool:
         """Whether many cells are unseen, so that items need to borrow from each other."""
         return bool(self.counts.sum() < 0.8 * self.n_rows * self.n_items)
+
+
+def _tables(rows: Ints, items: Ints, n_rows: int, can_share: bool) -> list[Ints]:
+    """The pairs' places as tables, a column an item. Items that are in every row share the first."""
+    counts, width = np.bincount(items), np.searchsorted(rows, 1)
+    if can_share and 0 < len(rows) == n_rows * width and (counts[items[:width]] == n_rows).all():
+        table = np.arange(len(rows)).reshape(n_rows, width)  # a full table needs no sorting
+        if (items.reshape(table.shape) == items[:width]).all() and (
+            rows[table[:, 0]] == rows[table[:, -1]]
+        ).all():
+            return [table]
+    order = np.argsort(items.astype(np.min_scalar_type(len(counts))), kind="stable")
+    every, shared, single = np.arange(n_rows), list[Ints](), list[Ints]()
+    for group in np.split(order, counts[counts > 0].cumsum())[:-1]:
+        (shared if can_share and np.array_equal(rows[group], every) else single).append(group[:, None])
+    return [np.hstack(shared), *single] if shared else single
 
 
 def over_cells(parts: Sequence[Any]) -> Any:

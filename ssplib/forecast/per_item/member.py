@@ -19,9 +19,9 @@ from .levels import with_level
 from .linear import Linear
 from .links import LinkName, suitable_links
 from .model import ItemRegressions
+from .own_features import OwnFeatures
 from .problem import Fits, Method, Problem
 from .projection import Projection, long_categories
-from .own_features import OwnFeatures
 from .totals import credits
 
 # Items that are fitted one by one: any number up to the first, and up to the second with enough pairs each.
@@ -128,7 +128,7 @@ class ItemSearch:
     def tune(
         self, member: object, method: Callable[[float], Method], penalty: float, known: float = 0
     ) -> tuple[float, float]:
-        """Walk a penalty downhill from a first guess, whose loss may be `known`. Returns the least loss, and its penalty."""
+        """Walk downhill from a penalty, whose loss may be `known`. Returns the least loss and its penalty."""
         best, start = known or self.attempt(member, method(penalty)), penalty
         for step in (PENALTY_STEP, 1 / PENALTY_STEP):
             for _ in range(4):

@@ -143,7 +143,7 @@ class ItemRegressions:
         )
 
 
-def _product(design: Matrix, slopes: Matrix, pairs: tuple[Ints, Ints] | None) -> Floats:
+def _product(design: Matrix, slopes: Matrix, pairs: tuple[Ints, Ints] | None) -> Matrix:
     if pairs is None:
         return design @ slopes
     rows, items = pairs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -78,7 +79,9 @@ class OwnFeatures:
 
     def of_rows(self, requests: Requests) -> Floats:
         """Rows x items x numbers."""
-        numbers = requests.varying_numbers() if self.columns is None else requests.features[:, self.columns]
+        numbers: Any = (
+            requests.varying_numbers() if self.columns is None else requests.features[:, self.columns]
+        )
         table = np.subtract(numbers, self.centre, order="C")
         table /= self.spread
         table[np.isnan(table)] = 0
@@ -105,7 +108,7 @@ def damping(shares: Floats) -> Floats:
     Many such columns tell the date between them. A model would learn each past period by heart, and go
     anywhere once they drift on, which held-out rows of the same log may not yet show.
     """
-    weights = (1 + DAMPING * max(shares @ shares - 2, 0) * shares**2) ** -0.5
+    weights = (1 + DAMPING * max(float(shares @ shares) - 2, 0) * shares**2) ** -0.5
     return weights / weights.max(initial=1e-300)
 
 

@@ -59,7 +59,7 @@ def pool(
     sample = sample[np.argsort(rows[sample], kind="stable")]
     weights = None
     if cells.blocks[0].weights is not None:
-        weights = over_cells([np.repeat(b.weights, len(b.items)) for b in cells.blocks])[sample]
+        weights = over_cells([np.asarray(b.weights).repeat(len(b.items)) for b in cells.blocks])[sample]
     traits = _traits(cells, attributes, seed)
     # Which context feature meets which trait: all meet the constant, and the leading ones meet the features.
     meets = np.zeros((shape[1], traits.shape[1]), bool)
