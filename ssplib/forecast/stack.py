@@ -114,21 +114,20 @@ class _Mixture:
 
 
 def _mix(members: list[Any], search: Search) -> _Mixture:
-    log, cold = search.log, list[Trial]()
-    plain = [ItemMeans(), *(member for member in members if not hasattr(member, "refine"))]
-    for done, member in enumerate(plain):
+    log, trials = search.log, dict[int, Trial]()
+    for done, member in enumerate([ItemMeans(), *members]):
         report("Forecasting", done, 1 + len(members))
         if hasattr(member, "propose"):
             member.propose(search)
-        elif (trial := try_member(member, search)) and getattr(member, "cold_start", False):
-            cold.append(trial)
+        elif not hasattr(member, "refine") and getattr(member, "cold_start", False) != "only":
+            trials[id(member)] = try_member(member, search)
     weights = search.weigh()
-    fits = finish(list(weights))
-    blends = [Blend.of(parts, list(weights.values())) for parts in zip(*fits, strict=True)]
+    fits = dict(zip(weights, finish(list(weights)), strict=True))
+    blends = [Blend.of(parts, list(weights.values())) for parts in zip(*fits.values(), strict=True)]
     # Validation seldom meets an item that training never saw, so it cannot tell that most members know none.
-    if cold and log.encoding is not None and log.encoding.usual.names:
-        best = min(cold, key=lambda trial: search.validation.loss(trial.held_out, fold=-1))
-        (forecast,) = fits[list(weights).index(best)][-1:] if best in weights else best.jobs[-1]()
+    cold = next((member for member in members if getattr(member, "cold_start", False)), None)
+    if cold is not None and log.encoding is not None and log.encoding.usual.names:
+        forecast = fits[trial][-1] if (trial := trials.get(id(cold))) and trial in fits else cold.fit(log)
         blends[-1] = replace(blends[-1], cold=forecast, seen=log.counts > 0)
     mixture = _Mixture(
         search, blends, tuple(dict.fromkeys(trial.name for trial in weights)), blended(weights)
