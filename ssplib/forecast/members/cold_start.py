@@ -58,7 +58,7 @@ class ColdStart:
     """A stack asks this member, and no other, about the items that its log never showed."""
 
     seed: int | None = None
-    cold_start: ClassVar = True
+    cold_start: ClassVar = "only"
 
     def suits(self, log: Log) -> bool:
         return log.schema.network is None and bool(log.encoding and log.encoding.usual.names)
