@@ -17,7 +17,7 @@ from ..data import Requests, Schema
 from ..errors import InputError, listing
 from ..evaluation.attention import Attention
 from ..files.requests import read_requests
-from ..forecast.protocol import forecast_pairs, forecast_rows
+from ..forecast.protocol import forecast_pairs
 from ..model import Model
 from ..names import Names
 from ..storage.saved import saved
@@ -154,9 +154,7 @@ class SetModel(Model):
     def _forecasts(self, shortlist: Shortlist) -> Floats:
         if self.forecast is None:
             return np.broadcast_to(self._means(shortlist.actions), shortlist.allowed.shape)
-        if shortlist.requests.candidates is None:
-            return forecast_rows(self.forecast, shortlist.requests)
-        return shortlist.spread(forecast_pairs(self.forecast, shortlist.requests, *shortlist.cells()), 0)
+        return shortlist.forecasts(self.forecast)
 
     def _means(self, items: Ints) -> Floats:
         means = np.append(self.mean_rewards, self.log_summary["mean_reward"])  # type: ignore[arg-type]

@@ -9,12 +9,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from oracles.arrays import Array, Ints, Mask
+from oracles.arrays import Array, Floats, Ints, Mask
 
 from ..data import Columns, Requests
 from ..data.columns import dense
 from ..data.pairs import row_chunks
 from ..errors import InputError, listing
+from ..forecast.protocol import Forecast, forecast_pairs, forecast_rows
 from ..names import Names
 from .set_select import Caps, check_nested
 
@@ -71,6 +72,12 @@ class Shortlist:
         table = np.full(self.allowed.shape, empty, values.dtype)
         table[self.allowed] = values
         return table
+
+    def forecasts(self, forecast: Forecast) -> Floats:
+        """Rows x columns. Only the candidates are asked about, where there are any."""
+        if self.requests.candidates is None:
+            return forecast_rows(forecast, self.requests)
+        return self.spread(forecast_pairs(forecast, self.requests, *self.cells()), 0)
 
     def caps(self, at_most: AtMost) -> list[Caps]:
         """The caps on the columns, from a count for each attribute, or from groups by action number."""

@@ -12,7 +12,7 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Requests
-from ..forecast.protocol import Forecast, forecast_pairs, forecast_rows
+from ..forecast.protocol import Forecast, forecast_pairs
 from ..storage.saved import saved
 from .shortlist import Shortlist
 
@@ -42,11 +42,7 @@ class Support:
 
     def table(self, shortlist: Shortlist, rewards: Floats) -> Floats:
         """The same for rows x columns."""
-        requests, chances = shortlist.requests, None
-        if self.logger is not None and requests.candidates is None:
-            chances = forecast_rows(self.logger, requests)
-        elif self.logger is not None:
-            chances = shortlist.spread(forecast_pairs(self.logger, requests, *shortlist.cells()), 0)
+        chances = None if self.logger is None else shortlist.forecasts(self.logger)
         return self._lowered(rewards, shortlist.actions, chances)
 
     def _lowered(self, rewards: Floats, items: Ints, chances: Floats | None) -> Floats:
