@@ -15,7 +15,7 @@ from ssplib import SetSelect
 
 from .measure import Table
 
-WEEKS, VISITS, N_ACTIONS, N_FEATURES, SIZE, SEEDS = 10, 2000, 20, 5, 3, range(3)
+WEEKS, VISITS, N_ACTIONS, N_FEATURES, SIZE, SEEDS = 10, 2000, 20, 5, 3, range(2)
 EXPLORE = 0.1
 # Each shop's attention, and whether its first week shows random sets or one set to everyone.
 SHOPS = {

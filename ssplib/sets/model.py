@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,12 @@ class SetModel(Model):
         """A set for each request, by name. `SetSelect.decide` describes the arguments."""
         if explore is not None and not (isinstance(explore, Real) and 0 <= explore <= 1):
             raise InputError(f"explore is the share of requests that explore, from 0 to 1; got {explore!r}")
+        if not (
+            seed is None
+            or isinstance(seed, np.random.Generator)
+            or (isinstance(seed, Integral) and seed >= 0)
+        ):
+            raise InputError(f"seed must be a whole number from 0, or a NumPy generator; got {seed!r}")
         requests = read_requests(source, self.schema_for(at_most), day_first=day_first)
         requests = _forbidding(self.encode(requests), forbid)
         picks, scores, chances = self.serve(requests, size, at_most, explore or 0, seed)
@@ -157,7 +163,7 @@ class SetModel(Model):
         return shortlist.forecasts(self.forecast)
 
     def _means(self, items: Ints) -> Floats:
-        means = np.append(self.mean_rewards, self.log_summary["mean_reward"])  # type: ignore[arg-type]
+        means = np.append(self.mean_rewards, self.reward_range[0])  # type: ignore[arg-type]
         return means[np.minimum(items, len(means) - 1)]
 
     def _possible(self, appeals: Floats) -> Floats:
@@ -211,7 +217,7 @@ def _in_slot_order(picks: Ints, attention: Attention) -> tuple[Ints, Ints]:
 
 def _forbidding(requests: Requests, names: Iterable[Any]) -> Requests:
     banned = [] if requests.banned is None else requests.banned.tolist()
-    for name in [names] if isinstance(names, str | int) else names:
+    for name in [names] if isinstance(names, str | int) else () if names is None else names:
         known, new = requests.schema.actions, requests.new_items
         if known.number(name) < 0 and new.number(name) < 0:
             raise InputError(f"there is no action {name!r} to forbid; the actions are {listing(known)}")
