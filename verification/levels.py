@@ -18,6 +18,7 @@ from .enumeration import (
     feedback,
     hierarchy,
     merged,
+    recorded,
     route_values,
     set_values,
     sets,
@@ -25,6 +26,7 @@ from .enumeration import (
     solvers,
     sparse,
     tournaments,
+    training,
 )
 from .proofs import theorems
 from .study import Study
@@ -83,6 +85,12 @@ def _path_grid(full: bool) -> Iterator[Study]:
     yield enumeration(scope, ["search-shortcut"], sparse.check_search, layouts)
     scope = "n = 4 with cycles, costs 2^-20, 2^20 and 2^20 + 2^-19 or closed"
     yield enumeration(scope, ["search-shortcut"], sparse.check_search, [(4, (*FINE, inf), "skipping")])
+    scope = "n = 6, seeded multigraphs with loops and a no-through vertex, costs with negative cycles too"
+    seeds = [(seed,) for seed in range(60 if full else 4)]
+    yield enumeration(scope, ["route-found", "search-shortcut"], sparse.check_any_costs, seeds)
+    scope = "n = 4, each layout, every set of closed edges: the problems that training hands to an oracle"
+    layouts_trained = [("published",), ("skipping",), ("acyclic",)]
+    yield enumeration(scope, ["grid-reduction"], training.check_route_training, layouts_trained)
     closed = (*BINARY, inf)
     roads = [(3, closed, 3, 0), (3, closed, 3, 1), (3, FINE, 3, 0), (4, BINARY, 4, 0), (4, (1, 2), 3, 1)]
     roads += [(4, closed, 3, 1), (4, closed, 4, 0), (4, (1, 3), 6, 0), (5, (1, 3), 5, 0)] * full
@@ -115,6 +123,8 @@ def _slots(full: bool) -> Iterator[Study]:
     for most, depth, caps in (4 + full, 1, "every grouping"), (3 + full, 2, "every two nested groupings"):
         scope = f"K <= {most}, {caps} and caps, {cases}"
         yield enumeration(scope, ["capped-regret"], slots.check_slots, _up_to(most, THREE, depth))
+    scope = f"K = {4 + full}, every two groupings: those that cross are refused"
+    yield enumeration(scope, ["capped-regret"], slots.check_nesting, [(4 + full,)])
 
 
 def _default_policy(full: bool) -> Iterator[Study]:
@@ -190,7 +200,12 @@ def _oracles(full: bool) -> Iterator[Study]:
         yield enumeration(scope, [claim], check, _up_to(most, THREE))
     scope = f"K <= 4, noisy costs with means in {BINARY}, every mask, five oracles"
     yield enumeration(scope, ["oracle-consistency"], tournaments.check_perfect_learners, _up_to(4, BINARY))
+    scope = "K <= 3, every ranking and mask, with hints, weights, and masks and classes that are new"
+    yield enumeration(scope, ["oracle-consistency"], training.check_hints_and_weights, _up_to(3))
 
+    scope = "K = 4, from a log's own columns, for each kind of feedback; floats"
+    yield enumeration(scope, ["shown-unbiased", "slots-unbiased", "totals-unbiased"], recorded.check_logs)
+    yield enumeration("K = 4, every mask at once; floats", ["propensities"], recorded.check_rows, [(4,)])
     most = 4 if full else 3
     scope = f"K <= {most}, every logger with chances in quarters"
     yield enumeration(scope, ["shown-unbiased"], feedback.check_shown, _up_to(most, 4))

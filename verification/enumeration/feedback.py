@@ -123,7 +123,7 @@ def _common_loggers(n_actions: int, values: Sequence[int]) -> Iterator[tuple[Log
                     propensities.epsilon_greedy_pairs(*given),
                 )
         for weights in filter(any, product(values, repeat=n_actions)):
-            logger, given = loggers.sequential(partial(_fixed, weights), size), (weights, size)
+            logger, given = loggers.sequential(partial(loggers.fixed, weights), size), (weights, size)
             yield logger, propensities.softmax_propensities(*given), propensities.softmax_pairs(*given)
 
 
@@ -156,10 +156,6 @@ def _total_costs(shown: Ints, weights: Array, costs: Array) -> TotalCosts:
 
 def _rotated(weights: Sequence[int], earlier: Shown) -> Sequence[int]:
     return np.roll(weights, sum(earlier) + len(earlier)).tolist()
-
-
-def _fixed(weights: Sequence[int], earlier: Shown) -> Sequence[int]:
-    return weights
 
 
 def _record(ledger: Ledger, claim: str, logger: Logger, holds: Any) -> None:

@@ -33,6 +33,10 @@ def epsilon_greedy(actions: Sequence[int], greedy: Shown, epsilon: Fraction) -> 
     return {shown: epsilon * chance + (1 - epsilon) * (shown == greedy) for shown, chance in explored.items()}
 
 
+def fixed(weights: Sequence[int], earlier: Shown) -> Sequence[int]:
+    return weights
+
+
 def slot_chances(weights: SlotWeights, shown: Shown) -> list[Fraction]:
     """Each slot's chance given the earlier ones, when drawing without replacement."""
     chances = []

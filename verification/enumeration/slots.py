@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 
 from oracles.arrays import Array
+from ssplib.errors import InputError
 from ssplib.sets.regret import pick_regret
 from ssplib.sets.set_select import Caps, check_nested, top_actions
 
@@ -54,6 +55,21 @@ def check_slots(ledger: Ledger, n_actions: int, values: Sequence[int], depth: in
             _check(ledger, "capped-regret" if caps else "position-regret", rewards, range(n_allowed), caps)
 
 
+def check_nesting(ledger: Ledger, n_actions: int) -> None:
+    """Two groupings are accepted exactly when they nest. They are given for all rows, then by row."""
+    groupings = [np.array(groups[1:]) - 1 for groups in partitions(n_actions + 1)]
+    for one, other in product(groupings, repeat=2):
+        groups = [{*np.flatnonzero(each == group)} for each in (one, other) for group in range(n_actions)]
+        nest = all(a <= b or b <= a or not a & b for a, b in product(groups, repeat=2))
+        for first, second in (one, other), (np.array([other, one]), np.array([other, other])):
+            try:
+                check_nested({"one": Caps(first, 1), "other": Caps(second, 1)})
+            except InputError:
+                ledger.check("capped-regret", not nest, f"{one} and {other} nest, and were refused")
+            else:
+                ledger.check("capped-regret", nest, f"{one} and {other} cross, and were accepted")
+
+
 def _check(ledger: Ledger, claim: str, rewards: Array, actions: range, caps: list[Caps]) -> None:
     (n_actions, n_tables), allowed = rewards.shape, np.arange(len(rewards)) < len(actions)
     picks, problems, q = run_policies(every_script(len(actions), n_actions), allowed, rewards[:, None], caps)
@@ -91,4 +107,6 @@ def _check(ledger: Ledger, claim: str, rewards: Array, actions: range, caps: lis
         picks, tables, np.broadcast_to(allowed, picks.shape), shares, weights[w].tolist(), caps
     )
     agrees = (measured.regret, measured.bound) == (regret[w] @ shares, bound[w] @ shares)
+    plain = pick_regret(picks, tables, np.broadcast_to(allowed, picks.shape), caps=caps)
+    agrees &= np.allclose([plain.regret, plain.bound], np.mean([regret[0], bound[0]], axis=1) / ATTENTION[0])
     ledger.check(claim, agrees, f"pick_regret differs under attention {weights[w]}, {caps}, {actions}")

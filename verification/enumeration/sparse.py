@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import combinations, islice, permutations
 
+import networkx as nx
 import numpy as np
 
 from oracles.arrays import Array, Ints, Mask
+from ssplib.graphs.network import Network
 from ssplib.graphs.shortest import shortest_routes
 from ssplib.routes.grid import STAY, Cell, Grid
 from ssplib.routes.path_grid import Choices, decode, sweep
@@ -122,6 +124,55 @@ def check_search(ledger: Ledger, n: int, values: Sequence[float], layout: str) -
     steps = np.take_along_axis(forecast, grid.network.arc_edges[arcs], axis=1)
     swept = np.where(ends == grid.target, steps.sum(axis=1, where=arcs != STAY), np.inf)
     ledger.check("search-shortcut", (searched == swept) & (swept == book.shortest), book.describe)
+
+
+def check_any_costs(ledger: Ledger, seed: int) -> None:
+    """Seeded multigraphs with loops and no-through vertices, and costs that may form negative cycles.
+
+    A route is found exactly when there is one. It is simple, and with no negative cycle it is the cheapest.
+    """
+    random, n = np.random.default_rng(seed), 6
+    graph = nx.empty_graph(n, nx.MultiDiGraph if seed % 2 else nx.MultiGraph)
+    graph.add_edges_from(random.integers(n, size=(18 if seed % 2 else 9, 2)).tolist())
+    graph.nodes[seed % n]["through"] = False
+    network, (sources, targets) = (
+        Network.from_graph(graph),
+        random.permutation(np.indices((n, n)).reshape(2, -1), axis=1),
+    )
+    costs = random.choice([-3, 0, 1, 2, 4, 7, np.inf], (40, len(network.edges)), p=[0.07] + [0.155] * 6)
+    arcs = nx.MultiDiGraph(zip(network.tails, network.heads, range(len(network.tails)), strict=True))
+    arcs.add_nodes_from(range(n))
+    prices, least = costs[:, network.arc_edges], np.full((len(costs), n * n), np.inf)
+    paths = [
+        [
+            [arc for *_, arc in path]
+            for path in nx.all_simple_edge_paths(arcs, source, target)
+            if network.through[[tail for tail, *_ in path[1:]]].all()
+        ]
+        for source, target in zip(sources, targets, strict=True)
+    ]
+    for pair, listed in enumerate(paths):
+        least[:, pair] = np.min([least[:, pair], *(prices[:, path].sum(axis=1) for path in listed)], axis=0)
+    together = shortest_routes(
+        network, costs.repeat(n * n, axis=0), np.tile(sources, len(costs)), np.tile(targets, len(costs))
+    )
+    for row, (cost, best) in enumerate(zip(costs, least, strict=True)):
+        lengths = np.full((n, n), np.inf)
+        np.minimum.at(lengths, (network.tails, network.heads), prices[row])
+        for via in range(n):
+            lengths = np.minimum(lengths, lengths[:, [via]] + lengths[via])
+        is_easy, own = lengths.diagonal().min() >= 0, together.take(slice(row * n * n, (row + 1) * n * n))
+        for routes in own, shortest_routes(network, cost[None], sources, targets):
+            taken = np.split(routes.arcs, routes.starts[1:-1])
+            totals = np.where(routes.found, routes.costs(cost[None]), np.inf)
+            is_listed = np.array(
+                [route.tolist() in listed for route, listed in zip(taken, paths, strict=True)]
+            )
+            found = np.where(np.isfinite(best), is_listed & np.isfinite(totals), ~routes.found)
+            ledger.check("route-found", found, f"seed {seed}, costs {cost}")
+            ledger.check(
+                "search-shortcut", not is_easy or (totals == best).all(), f"seed {seed}, costs {cost}"
+            )
 
 
 def check_regression(ledger: Ledger, n: int, means: Sequence[int], predictions: Sequence[int]) -> None:
