@@ -171,6 +171,7 @@ def _values(full: bool) -> Iterator[Study]:
         check=set_values.check_exploration,
         shards=[(4 + full, (0, 1, 7))],
     )
+    yield sets("K = 4, sets of unequal sizes, and an action never shown; floats", check=recorded.check_priced)
     yield sets("K = 6, a fitted model's own exploring log, every draw; floats", check=set_values.check_served)
 
 

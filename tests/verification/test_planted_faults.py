@@ -254,9 +254,9 @@ FAULTS = {
         "default-policy",
     ),
     "picks are laid out by the inverse order": (
-        set_model.SetModel._slot_order,
-        "by_attention.argsort()",
-        "by_attention",
+        set_model._in_slot_order,
+        ").argsort()",
+        ")",
         "default-policy",
     ),
     "a route's value is the forecast alone": (

@@ -14,6 +14,8 @@ import numpy as np
 from ssplib.exact.instance import Context, Scenario
 from ssplib.exact.route_instance import RouteInstance
 from ssplib.exact.set_instance import SetInstance
+from ssplib.routes.regret import route_regret
+from ssplib.sets.regret import set_regret
 from ssplib.sets.set_select import Caps
 
 from .. import fitted
@@ -88,6 +90,13 @@ def check_fitted(ledger: Ledger) -> None:
         holds = _agrees(result, *truths) and instance.regret(router) == result.regret
         ledger.check("audit-agrees", holds, f"a fitted router, costs {means}, closed {shut}")
 
+        table = np.array(means)[:, instance.match(router.network_)[0]]
+        even = route_regret(
+            router, X, table, closed=~instance.allowed[:, instance.match(router.network_)[0]], target=target
+        )
+        holds = even.regret == even.walk_regret == (truths[0][1] + truths[1][1]) / 2
+        ledger.check("audit-agrees", holds, f"route_regret, costs {means}, closed {shut}")
+
         caps, forbidden = [Caps(np.array([0, 0, 1, 1]), np.array([1, 2]))][: turn % 2], [[], [turn % 4]]
         contexts = [_context(row, REWARDS[row], forbidden[row], X[row]) for row in range(2)]
         picked = selector.predict(X, forbidden=forbidden, at_most=dict(zip("g", caps, strict=False)))
@@ -98,6 +107,13 @@ def check_fitted(ledger: Ledger) -> None:
             truths.append(_set_truth(rewards, actions, attention, caps, sets, tuple(picks[picks >= 0])))
         losses.append(result := audit(selector, SetInstance(3, 4, contexts, attention=attention, caps=caps)))
         ledger.check("audit-agrees", _agrees(result, *truths), f"a fitted selector, {caps}, {forbidden}")
+        if not caps:
+            mask, chances = [[a not in banned for a in range(4)] for banned in forbidden], np.array(CHANCES)
+            plain = set_regret(selector, X, np.array(REWARDS), chances, allowed=mask)
+            holds = plain.positions == list(result.q.values()) and plain.regret == SetInstance(
+                3, 4, contexts
+            ).regret(selector)
+            ledger.check("audit-agrees", holds, f"set_regret, {forbidden}")
     lossy = all(any(each.regret for each in losses[job::2]) for job in range(2))
     ledger.check("audit-agrees", lossy, "a fitted model never loses anything, so its audits show little")
 

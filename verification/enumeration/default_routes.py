@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import dijkstra
 from oracles.arrays import Array, Floats, Ints, Mask
 from oracles.guided import MAX_FEATURES_FOR_PRODUCTS, Correction, Guided
 from ssplib import PathGrid
+from ssplib.errors import NoRouteError
 from ssplib.graphs.network import Network
 from ssplib.graphs.routes import Routes
 from ssplib.graphs.shortest import _hierarchy_if_quicker
@@ -88,6 +89,17 @@ def check_corrected(ledger: Ledger, layout: str) -> None:
             table.ravel(), np.where(np.isnan(cheapest), np.inf, cheapest), atol=fitted.ROUNDING
         )
         ledger.check(CLAIM, agrees, f"{layout}: the matrix under context {X[row]}, closed {closed[row]}")
+    none, costs = model.search(router.requests(X)[:0], 0, 4)
+    ledger.check(CLAIM, len(none) == len(costs) == 0, f"{layout}: no rows got an answer")
+    for source, target in ends:
+        try:
+            is_found = router.routes(X[:2], np.ones((2, len(edges)), bool), source, target) is not None
+        except NoRouteError:
+            is_found = False
+        holds = is_found == nx.has_path(network.graph, source, target)
+        ledger.check(
+            CLAIM, holds, f"{layout}: only a pair that no route joins is an error: {source}, {target}"
+        )
     for target in fitted.TARGETS:
         asked = np.flatnonzero((sources == 0) & (targets == target) & ~closed[rows].any(axis=1))
         compare("with nothing closed", asked, router.routes(X[rows[asked]], target=target))

@@ -59,9 +59,9 @@ def check_sets(ledger: Ledger, values: Sequence[Any]) -> None:
     tables = product(values, repeat=4)
     rows = [{a: Fraction(reward) for a, reward in enumerate(table) if reward is not None} for table in tables]
     rows = list(filter(None, rows))
-    brands = Caps(np.array([0, 0, 1, -1]), np.array([1, 2]))
+    brands = Caps(np.array([0, 0, 1, -1]), np.array([1, 1]))
     shelves = Caps(np.array([0, 0, 0, 1]), np.array([2, 0]))
-    for size, caps in product((1, 2, 3), [[], [brands], [brands, shelves]]):
+    for size, caps in product((1, 2, 3), [[], [brands], [brands, shelves], [shelves, brands]]):
         attention = [Fraction(1, n) for n in (1, 2, 7)[:size]]
         for rewards, solution in zip(rows, solve_sets(rows, Slots(size, 4, attention, caps)), strict=True):
             sets = ordered_sets(list(rewards), size, caps)

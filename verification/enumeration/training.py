@@ -45,7 +45,7 @@ def check_route_training(ledger: Ledger, layout: str) -> None:
     is_open = assignments((0, 1), len(edges)).astype(bool)
     n_rows = is_open.shape[1]
     measures = 1.0 * random.integers(1, 9, (len(edges), 2, n_rows))
-    context, weights = random.random((n_rows, 1)), random.random(n_rows)
+    context, weights = random.random((n_rows, 1)), 1 + np.arange(n_rows) % 3 / 2
     ledger.check("grid-reduction", is_complete(grid.network) == (layout != "acyclic"), "is_complete is wrong")
     for hinted in False, True:
         history, paid = History(context, measures, is_open, weights, hinted), {0: np.zeros(n_rows)}
@@ -55,7 +55,7 @@ def check_route_training(ledger: Ledger, layout: str) -> None:
 
 
 def _is_trained(policy: RoutePolicy, history: History, paid: Array) -> bool:
-    checks, kept, from_source = [], set(), []
+    checks, kept, from_source = list[bool](), set(), []
 
     def decide(cell: Cell, offers: Array, allowed: Mask) -> Ints:
         costs, forecast = offers
