@@ -112,7 +112,8 @@ def predict(
         rows = with_closed(read_requests(requests, router.schema, day_first=day_first), closed)
         decisions = router.decide(rows, source, target, confidence)
         if plot:
-            _draw(plot, rows.graph, decisions.routes, eta=decisions.eta)
+            times = list(zip(decisions.eta, decisions.low, decisions.high, strict=True))
+            _draw(plot, rows.graph, decisions.routes, eta=times)
     _report(decisions, output, as_json)
 
 

@@ -48,7 +48,7 @@ def plot_routes(
         routes: what `PathGrid.predict` returns, or the `routes` of an evaluation.
         static_routes: routes to compare with. The commonest is drawn dashed.
         title: shown as plain text.
-        eta: each route's travel time, which is written at its target.
+        eta: each route's travel time, or rows of that with its low and high. It is written at the target.
     """
     rows = _trips(graph, routes)
     taken, times = Counter(filter(None, rows)), _times(rows, eta)
@@ -94,21 +94,27 @@ def _trips(graph: nx.Graph, routes: Routes | NodeLists) -> list[Trip | None]:
     ]
 
 
-def _times(rows: list[Trip | None], eta: ArrayLike | None) -> dict[Hashable, list[float]]:
-    """The travel times to each target."""
-    times: dict[Hashable, list[float]] = {}
+def _times(rows: list[Trip | None], eta: ArrayLike | None) -> dict[Hashable, list[list[float]]]:
+    """The travel times to each target, each with any low and high."""
+    times: dict[Hashable, list[list[float]]] = {}
     if eta is not None:
-        if len(values := np.asarray(eta, float).ravel()) != len(rows):
+        if len(values := np.column_stack([np.asarray(eta, float)])) != len(rows):
             raise InputError(f"eta must have a time for each of the {len(rows)} routes; got {len(values)}")
         for trip, time in zip(rows, values.tolist(), strict=True):
-            if trip and np.isfinite(time):
+            if trip and np.isfinite(time[0]):
                 times.setdefault(trip[1], []).append(time)
     return times
 
 
-def _eta_text(times: list[float]) -> str:
-    ends = (f"{time:,.0f}" if abs(time) >= 100 else f"{time:.3g}" for time in (min(times), max(times)))
-    return "eta " + " to ".join(dict.fromkeys(ends))
+def _eta_text(times: list[list[float]]) -> str:
+    table = np.array(times)
+    ranges = table[:, 1:][np.isfinite(table[:, 1:])]
+    return f"eta {_span(table[:, 0])}" + (f" ({_span(ranges)})" if ranges.size else "")
+
+
+def _span(times: Floats) -> str:
+    ends = (f"{time:,.0f}" if abs(time) >= 100 else f"{time:.3g}" for time in (times.min(), times.max()))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def _width(share: float) -> float:
@@ -153,7 +159,7 @@ def _draw_map(axes: Axes, lines: Lines, shown: Floats) -> None:
 
 
 def _draw_ends(
-    axes: Axes, lines: Lines, trips: list[Trip], times: dict[Hashable, list[float]], name_all: bool
+    axes: Axes, lines: Lines, trips: list[Trip], times: dict[Hashable, list[list[float]]], name_all: bool
 ) -> bool:
     """Mark where routes start and end. Returns whether there was room for their names and times."""
     roles = {trip[0]: "from " for trip in trips} | {trip[1]: "to " for trip in trips}

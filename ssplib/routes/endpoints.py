@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -77,6 +78,17 @@ def vertices(network: Network, ends: Any, role: str) -> Ints:
         from ..graphs.places import snap
 
         found[list(points)] = snap(network, *np.array(list(points.values())).T)
+    return found
+
+
+def stop_vertices(network: Network, stops: Any, role: str) -> Ints:
+    """The same for any collection of stops, none of which may be missing."""
+    several = isinstance(stops, Iterable) and not (
+        is_by_row(stops) or _point(stops) or stops in network.graph
+    )
+    found = vertices(network, list(stops) if several and not isinstance(stops, str) else stops, role)
+    if (found < 0).any():
+        raise InputError(f"{role} {np.argmin(found)} of the matrix is missing")
     return found
 
 

@@ -27,7 +27,7 @@ from ..storage.saved import saved
 from .batches import batches
 from .decisions import RouteDecisions
 from .edge_costs import EdgeCosts
-from .endpoints import is_by_row, questions, require_route, vertices
+from .endpoints import is_by_row, questions, require_route, stop_vertices
 from .policy import RoutePolicy
 from .ranges import Ranges, checked_confidence, trip_sums
 
@@ -140,10 +140,8 @@ class RouteModel(Model):
         """The forecast cost from each source to each target under one row; inf where there is no route."""
         if len(requests) != 1:
             raise InputError(f"a matrix takes one row of context; got {len(requests):,}")
-        starts = vertices(self.network, sources, "source")
-        ends = starts if targets is None else vertices(self.network, targets, "target")
-        if (starts < 0).any() or (ends < 0).any():
-            raise InputError("a stop of the matrix is missing")
+        starts = stop_vertices(self.network, sources, "source")
+        ends = starts if targets is None else stop_vertices(self.network, targets, "target")
         check_limit("cells in a matrix", len(starts) * len(ends), MAX_DENSE_CELLS)
         costs = self.costs(requests)
         table = cost_matrix(self.network, self.for_search(requests, costs), starts, ends)

@@ -7,6 +7,7 @@ together, so the scale is fitted to whole trips and not added up from the edges'
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
@@ -49,12 +50,12 @@ class Ranges:
         """Each trip's median, low and high, from the forecast of each of its edges."""
         tail = (1 - checked_confidence(confidence)) / 2
         total, size, terms = trip_terms(trips, forecasts, self.noise[trips.items], self.doubt[trips.items])
-        scale = np.sqrt(terms @ self.weights)
+        unfamiliar = np.maximum(np.sqrt(terms[:, 2]) - self.familiar_doubt, 0)
+        scale = np.sqrt(np.minimum(terms, (1, np.inf, self.familiar_doubt**2)) @ self.weights)
         ends = np.interp([tail, 1 - tail], LEVELS, self.quantiles)
         median, low, high = np.outer(
             [self.centre, min(ends[0], self.centre), max(ends[1], self.centre)], scale
         )
-        unfamiliar = np.maximum(np.sqrt(terms[:, 2]) - self.familiar_doubt, 0)
         wider = NormalDist().inv_cdf(1 - tail) * GUESS_ERROR * unfamiliar
         errors = np.array(
             [median, median - np.hypot(median - low, wider), median + np.hypot(high - median, wider)]
@@ -65,7 +66,7 @@ class Ranges:
 
 def checked_confidence(confidence: float) -> float:
     """The share of trips that a range is to hold, if it can be one."""
-    if not 0 < confidence < 1:
+    if not (isinstance(confidence, Real) and 0 < float(confidence) < 1):
         raise InputError(f"confidence must lie between 0 and 1, such as 0.9; got {confidence!r}")
     return confidence
 
@@ -80,7 +81,7 @@ def trip_terms(
     """
     sizes = np.abs(forecasts)
     total, size = trip_sums(trips, forecasts), trip_sums(trips, sizes)
-    unit = np.where(size > 0, size, 1)
+    unit = np.maximum(size, 1e-150)
     own, thin = trip_sums(trips, sizes * sizes * noise) / unit**2, trip_sums(trips, sizes * doubt) / unit
     return total, size, np.column_stack([np.ones(len(total)), own, thin**2])
 

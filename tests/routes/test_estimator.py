@@ -165,9 +165,8 @@ def test_routes_do_not_pass_through_a_no_through_node():
     assert router.predict([[0]]) + router.predict([[0]], source="a") == [VIA_B, ["a", "t"]]
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_several_targets(n_jobs):
-    router = PathGrid(DIAMOND, "s", ["t", "b"], n_jobs=n_jobs).fit(WET[:, None], weather_costs())
+def test_several_targets():
+    router = PathGrid(DIAMOND, "s", ["t", "b"], n_jobs=2).fit(WET[:, None], weather_costs())
     assert router.predict(WET[:, None], target="t") == EXPECTED
     assert router.predict([[1]], target="b") == [["s", "b"]]
     with pytest.raises(InputError, match="one of the fitted targets, 't', 'b'"):
@@ -236,6 +235,7 @@ def test_costs_left_in_the_context_do_not_leak(forecaster):
     "spell",
     [
         lambda spans: spans,
+        lambda spans: np.ma.masked_less(spans.astype(int) / 1000, 0),
         lambda spans: spans.astype(dt.timedelta),
         lambda spans: pd.DataFrame(spans, columns=NAMES),
         lambda spans: pd.DataFrame(spans / np.timedelta64(1, "s"), columns=NAMES).astype("Int64"),

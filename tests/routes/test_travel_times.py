@@ -72,7 +72,7 @@ def test_a_road_that_nobody_drove(attributes, forecaster):
     assert forced.names == [[0, N_LINKS]] and (free.names == forced.names) == bool(attributes)
     assert 280 < forced.eta[0] < 420 if attributes else lengths.min() / 10 < forced.eta[0] < lengths.max() / 5
     driven = router.decide(asked | {"target": 1})
-    assert forced.high[0] / forced.low[0] > 1.2 * driven.high[0] / driven.low[0]
+    assert 50 > forced.high[0] / forced.low[0] > 1.2 * driven.high[0] / driven.low[0]
     costs = router.matrix({"time": asked["time"], "closed": "5->6"}, [0, 3], [N_LINKS])
     assert costs[:, 0] == pytest.approx([forced.eta[0], np.inf], rel=0.15)
 
