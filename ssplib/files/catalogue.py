@@ -17,7 +17,7 @@ from .context import read_context
 from .frames import is_frame
 from .reader import Settings
 from .records import open_reader
-from .rows import context_names, never_repeats
+from .rows import finished_schema, read_columns
 
 ACTIONS = ("action_id", "item", "item_id", "arm", "product", "product_id", "sku", "article", "article_id")
 NOT_A_FEATURE = re.compile(
@@ -58,11 +58,10 @@ def read_action_features(source: Any, known: Schema) -> tuple[Names | None, Colu
         actions = Names(names[code] for code in codes.tolist())
     elif is_path(source):
         raise reader.lacks("has no column of actions")
-    kinds = {name: reader.schema.columns[name] for name in context_names(reader)}
-    names = [n for n in kinds if kinds[n] != "category" or not never_repeats(reader, n, reader.values(n))]
-    if not names:
+    features = read_columns(reader)
+    if not features.names:
         raise InputError(f"{reader.source} has no features beside the actions' names")
-    return actions, reader.columns(names), {reader.known_as.get(name, name): kinds[name] for name in names}
+    return actions, features, finished_schema(reader).context
 
 
 def in_order(features: Columns, described: Names | None, actions: Names) -> Columns:

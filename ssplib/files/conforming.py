@@ -20,7 +20,7 @@ from .clocks import Stamps
 from .edge_names import finder
 from .reader import Settings
 from .records import RecordReader
-from .rows import context_names
+from .rows import read_columns
 
 Asked = TypeVar("Asked", bound=Requests)
 
@@ -118,7 +118,7 @@ def _retyped(columns: Columns, own: Schema, schema: Schema, optional: Iterable[s
         cells[name] = Stamps(wall, offsets if is_zoned else None)
     reader = RecordReader(cells, len(columns), Settings(schema), "the log")
     if optional is None:
-        return reader.columns(context_names(reader))
+        return read_columns(reader)
     wanted = set(optional)
     return reader.columns(
         [name for name, there in reader.known_as.items() if there in wanted and reader.kind(name)]

@@ -45,6 +45,17 @@ def graph_of(edges: Iterable[Edge]) -> nx.DiGraph:
     return graph
 
 
+def refuse_case_twins(graph: nx.Graph, source: str) -> None:
+    """In a graph that a log's lines made, `HOME` beside `home` may be a slip or another node."""
+    spellings: dict[str, Any] = {}
+    for node in graph:
+        if (other := spellings.setdefault(str(node).casefold(), node)) != node:
+            raise InputError(
+                f"{source} has the nodes {other!r} and {node!r}, which differ only in letter case; "
+                "spell them alike or, if they are two nodes, pass --graph"
+            )
+
+
 def node_places(
     reader: Reader, ends: list[tuple[Ints, list[Any]]], numbered: bool = False
 ) -> dict[Any, dict[str, float]]:

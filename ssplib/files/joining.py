@@ -14,6 +14,7 @@ from ..errors import InputError, note
 from ..graphs.network import Network
 from ..names import Names
 from .conforming import conformed, sorted_actions
+from .edge_names import refuse_case_twins
 from .groups import every_item
 from .outcomes import without_outcomes
 from .reader import Settings
@@ -73,6 +74,7 @@ def _joined(logs: list[Log], fitted: Schema | None) -> Log:
         if any(graph.is_multigraph() for graph in graphs):
             graphs = [(nx.MultiDiGraph if graph.is_directed() else nx.MultiGraph)(graph) for graph in graphs]
         every.network = Network.from_graph(nx.compose_all(graphs))
+        refuse_case_twins(every.network.graph, "the joined log")
     logs = [conformed(log, every, strict=False) for log in logs]
 
     parts = {name: _end_to_end(name, logs, [*map(len, logs)]) for name in Log.BY_ROW}

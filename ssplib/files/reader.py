@@ -215,7 +215,9 @@ class Reader(ABC):
     def levels(self, name: str) -> Labels:
         """A category, without the words for a missing value."""
         labels = self.spellings(name)
-        if any(type(each) is str and len(each) < 6 and each.lower() in RESPELLED for each in labels.names):
+        if str in map(type, labels.names) and not RESPELLED.keys().isdisjoint(
+            map(str.lower, map(str, labels.names))
+        ):
             return renamed(labels, [RESPELLED.get(str(each).lower(), each) for each in labels.names])
         return labels
 

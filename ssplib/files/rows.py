@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from oracles.arrays import Floats
 
-from ..data import Labels, Schema
-from ..data.schema import CONTEXT_KINDS
+from ..data import Columns, Labels, Schema
 from ..errors import InputError, listing, note
 from ..names import Names
 from .edge_names import finder
@@ -33,12 +33,7 @@ def context_names(reader: Reader) -> list[str]:
     """The columns that may be context, with their kinds settled. Call it once the roles are claimed."""
     fitted = reader.fitted
     if fitted is None:
-        unsettled = [
-            name for name in reader.header if reader.schema.columns.get(name) in (None, *CONTEXT_KINDS)
-        ]
-        return [
-            name for name in unsettled if (reader.schema.columns.get(name) or reader.kind(name)) != "ignored"
-        ]
+        return [name for name in reader.free() if reader.kind(name) != "ignored"]
     wanted = fitted.context
     if not fitted.by_name:
         given = [name for name in reader.free() if not NAMELESS.fullmatch(name.lower())]
@@ -69,25 +64,26 @@ def never_repeats(reader: Reader, name: str, values: Values) -> bool:
     return is_id
 
 
+def read_columns(reader: Reader) -> Columns:
+    """The context of a table with a line a row."""
+    names = context_names(reader)
+    categories = [
+        name for name in names if reader.fitted is None and reader.schema.columns[name] == "category"
+    ]
+    ids = {name for name in categories if never_repeats(reader, name, reader.values(name))}
+    return reader.columns([name for name in names if name not in ids])
+
+
 def single_rows(reader: Reader, time: str | None = None) -> dict[str, Any]:
-    """The context, times and users of a table with a line a row."""
-    users, names = read_users(reader), context_names(reader)
-    if reader.fitted is None:
-        names = [
-            n
-            for n in names
-            if reader.schema.columns[n] != "category" or not never_repeats(reader, n, reader.values(n))
-        ]
-    context = reader.columns(names)
-    return {"context": context, "times": row_times(reader, time), "users": users}
+    """The users, context and times of a table with a line a row."""
+    return {"users": read_users(reader), "context": read_columns(reader), "times": row_times(reader, time)}
 
 
 def read_users(reader: Reader) -> Labels | None:
     """Who each line is for. The column is context too if the user or the model says so."""
     names = reader.named([*reader.known.parts.get("user", ()), *USERS] if reader.known.by_name else [])
-    if not (names := [name for name in names if name not in reader.schema.columns]):
-        return None
-    if reader.kinds.get(names[0]) == "ignored":
+    names = [name for name in names if name not in reader.schema.columns]
+    if not names or reader.kinds.get(names[0]) == "ignored":
         return None
     if names[0] not in reader.kinds and names[0] not in reader.known_as:
         reader.schema.columns[names[0]] = "user"
@@ -115,21 +111,9 @@ def finished_schema(reader: Reader, **items: Any) -> Schema:
     schema, rename = reader.schema, reader.known_as.get
     parts = {rename(name, name): schema.columns.get(name, "ignored") for name in reader.header}
     attributes = {rename(name, name): kind for name, kind in schema.attributes.items()}
-    styles = {rename(name, name): style for name, style in schema.date_styles.items()}
-    styles = {
-        name: style for name, style in styles.items() if "date" in (parts.get(name), attributes.get(name))
-    }
-    return Schema(
-        parts,
-        attributes,
-        schema.reasons,
-        True,
-        styles,
-        schema.decimal_mark,
-        schema.timezone,
-        schema.times,
-        **items,
-    )
+    dates = schema.date_styles.keys() - schema.named("ignored")
+    styles = {rename(name, name): schema.date_styles[name] for name in sorted(dates)}
+    return replace(schema, columns=parts, attributes=attributes, date_styles=styles, **items)
 
 
 def report_unused(reader: Reader, refuse_names: bool = True) -> None:

@@ -66,6 +66,7 @@ def test_memory_follows_the_observations():
     lines = np.arange(40_000)
     traversals = {"time": lines.astype("M8[s]"), "u": lines % 2_024, "v": lines % 2_024 + 1, "cost": 1.5}
     shown = {"action": lines, "reward": 0, "forbidden": lines[::-1], "allowed": lines}
+    read_observations({"a->b": [1]}), read_log({"action": [1], "reward": [1]})  # imports
     tracemalloc.start()
     logs = read_observations(traversals), read_log(shown)
     peak = tracemalloc.get_traced_memory()[1]

@@ -103,6 +103,8 @@ def test_a_node_in_another_letter_case_is_no_new_node(write):
     path = write("time,u,v,cost\n1,home,work,5\n2,HOME,work,6\n")
     with pytest.raises(InputError, match="'HOME' and 'home', which differ only in letter case"):
         read_observations(path)
+    with pytest.raises(InputError, match="letter case"):
+        read_observations([{"home->work": [1], "x": [1]}, {"HOME->work": [1], "x": [1]}])
     assert read_observations(path, nx.DiGraph([("home", "work")])).costs.tolist() == [[5], [6]]
 
 
@@ -167,6 +169,7 @@ def test_traversals_and_totals_mix_in_one_file_or_several(write):
         read_observations([files[0], write(totals.replace("Seconds", "minutes"))], ROADS)
 
 
+@pytest.mark.filterwarnings("ignore:.*have no times")
 def test_tables_without_a_graph_join_by_name():
     first = {"Zone": ["n"], "note": [None], "b->c": [1], "a->b": [2]}
     log = read_observations(

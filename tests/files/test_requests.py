@@ -162,7 +162,7 @@ def test_what_a_log_showed_is_not_its_candidates():
 def test_typed_values_need_no_polars():
     program = (
         "import sys, datetime; from ssplib import read_log; from ssplib.files.requests import read_requests\n"
-        "log = read_log({'action': [1, 2], 'reward': [1, 0], 'x': [1.5, None], 'at': datetime.date.today()})\n"
+        "log = read_log({'action': [1, 2], 'reward': [1, 0], 'x': [1, None], 'at': datetime.date.today()})\n"
         "read_requests([{'x': 2, 'at': '2024-01-01 08:00', 'forbidden': '1;2'}], log.schema)\n"
         "assert 'polars' not in sys.modules"
     )

@@ -17,7 +17,17 @@ from ...data import Labels, Pairs
 from ...errors import InputError
 from ...graphs.network import Network
 from ...names import Names
-from ..edge_names import EDGE_IDS, HEADS, SHORTEST, TAILS, finder, graph_of, node_places, split_edge
+from ..edge_names import (
+    EDGE_IDS,
+    HEADS,
+    SHORTEST,
+    TAILS,
+    finder,
+    graph_of,
+    node_places,
+    refuse_case_twins,
+    split_edge,
+)
 from ..groups import Groups, renamed
 from ..lists import read_lists
 from ..reader import Reader
@@ -69,12 +79,11 @@ def line_edges(
     for name, pairs, names in lists:
         numbers = _numbers(reader, network, Labels(pairs.items, names), name, strict, pairs)
         found = Pairs(pairs.starts, numbers)
-        lines = np.arange(len(reader))
-        trips = (
-            found
-            if trips is None
-            else Pairs.join([found, trips]).take(lines + len(lines) * (trips.sizes > 0))[0]
-        )
+        if trips is not None:
+            found = Pairs.join([found, trips]).take(np.arange(len(reader)) + len(reader) * (trips.sizes > 0))[
+                0
+            ]
+        trips = found
     single = np.full(len(reader), UNNAMED, np.int32)
     open_lines = np.ones(len(reader), bool) if trips is None else trips.sizes == 0
     if ids is not None and ends is not None:
@@ -171,21 +180,11 @@ def _network_of(reader: Reader, ends: Labels | None, ids: Labels | None, lists: 
     ]
     if not edges:
         raise reader.lacks("does not give its edges' ends, so it needs --graph with an `edge` column of ids")
-    graph, spellings = graph_of(edges), dict[str, Any]()
-    for node in graph:
-        if (other := spellings.setdefault(str(node).casefold(), node)) != node:
-            raise InputError(
-                f"{reader.source} has the nodes {other!r} and {node!r}, which differ only in letter case; "
-                "spell them alike or, if they are two nodes, pass --graph"
-            )
+    graph = graph_of(edges)
+    refuse_case_twins(graph, reader.source)
     if ids is not None and ends is not None:
         both = Groups.by(ids.codes, ends.codes).first
         for name, edge in zip(ids[both].tolist(), ends[both].tolist(), strict=True):
-            if (
-                name is not None
-                and edge is not None
-                and len(edge) == 2 + graph.is_multigraph()
-                and graph.has_edge(*edge)
-            ):
+            if name is not None and len(edge or ()) == 2 + graph.is_multigraph() and graph.has_edge(*edge):
                 graph.edges[edge]["edge"] = name
     return Network.from_graph(graph)

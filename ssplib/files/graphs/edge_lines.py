@@ -10,9 +10,9 @@ from ...errors import InputError
 from ...limits import MAX_EDGES, MAX_NODES, check_limit
 from ...names import label, loosely
 from ...storage.atomic import FilePath
-from ..contents import extension, read_lines
+from ..contents import BINARY_EXTENSIONS, extension, read_lines
 from ..tables.delimited import table_of_records
-from ..tables.opening import BINARY_EXTENSIONS, read_table
+from ..tables.opening import read_table
 from .assembly import assemble
 from .edge_lists import HEADS, TAILS, graph_of_table
 

@@ -10,8 +10,8 @@ from ...limits import MAX_EDGES, MAX_NODES, check_limit
 from ...names import Names, label
 from ...storage.atomic import FilePath
 from ...storage.json_text import parse_json
-from ..contents import extension, read_bytes
-from ..tables.opening import is_path, read_table
+from ..contents import extension, is_path, read_bytes
+from ..tables.opening import read_table
 from .edge_lines import read_edge_list
 from .edge_lists import graph_of_table
 from .graphml import read_graphml

@@ -11,12 +11,11 @@ from ...data import Labels
 from ...errors import InputError
 from ...storage.atomic import FilePath
 from ..clocks import Stamps
-from ..contents import BINARY_EXTENSIONS, check_unpacked, extension, is_path, read_bytes
+from ..contents import check_unpacked, extension, is_path, read_bytes
 from ..frames import Cells, frame_cells, is_frame
 from .delimited import read_delimited
 from .table import Table, check_size
 
-__all__ = ["BINARY_EXTENSIONS", "is_path", "read_table"]
 LEAST_BYTES_A_CELL = 2  # as in CSV
 TOTALS_WORDS = ("total", "totals", "grand total", "sum")
 
