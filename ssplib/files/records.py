@@ -49,7 +49,8 @@ def open_reader(source: Any, settings: Settings, lists: Sequence[str] = ()) -> R
         raise InputError(
             f"expected a file's path, a frame, a dict or a list of dicts; got {type(source).__name__}"
         )
-    return _parser(source, settings, [*lists, *(settings.fitted.kinds if settings.fitted else ())])
+    names = settings.fitted.kinds if settings.fitted and settings.fitted.by_name else ()
+    return _parser(source, settings, [*lists, *names])
 
 
 class RecordReader(Reader):

@@ -48,7 +48,8 @@ def test_a_frame_a_dict_and_records_mean_what_their_file_means(write):
             assert (rows.users.tolist(), rows.times.tolist()) == ([7, 8], log.times.tolist())
 
 
-def test_arrays_go_by_position():
+def test_arrays_go_by_position(write):
+    assert read_requests(write("wet\n0\n1\n"), read_context([[1]]).schema).X.tolist() == [[0], [1]]
     schema = read_context([[1, 2]]).schema
     for X in ([[3, None]], np.ma.masked_equal([[3, 9]], 9), pd.DataFrame({"p": [3], "q": [np.nan]})):
         np.testing.assert_array_equal(read_context(X, schema).X, [[3, np.nan]])
