@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ssplib import SetSelect, load
 from ssplib.data import Columns, Labels, Log, Pairs, Requests, Schema
 from ssplib.forecast.members.factors import Factors
 from ssplib.forecast.members.history import History
@@ -133,3 +134,15 @@ def test_a_log_of_likes_alone_is_ranked_by_the_choices():
     assert SelfSelection().suits(log)
     best = np.where(seen, -np.inf, refined(SelfSelection(), log, range(1500))).argmax(axis=1)
     assert is_fan[np.arange(1500), best].mean() > 0.9
+
+
+def test_a_saved_default_model_serves_each_user_from_a_file_sorted_by_user(tmp_path):
+    rng = np.random.default_rng(0)
+    is_fan, seen = fans(rng, 600)
+    users, items = np.nonzero(seen)
+    rewards = is_fan[seen] + rng.normal(size=len(users))
+    model = SetSelect(2).fit({"user_id": users, "action": items, "reward": rewards})
+    assert {"History", "SelfSelection"} <= set(model.forecast_.names)
+    model.save(tmp_path / "model.ssp")
+    sets = load(tmp_path / "model.ssp").decide({"user_id": np.arange(600)}).sets
+    assert np.take_along_axis(is_fan, np.array(sets), axis=1).mean() > 0.9
