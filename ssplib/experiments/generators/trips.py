@@ -23,7 +23,7 @@ EDGE_NOISE, TRIP_NOISE = 0.4, 0.1
 
 @dataclass(frozen=True)
 class TripProblem:
-    """A log, and its true means: each edge's cost on empty roads, and its share more in the two rush hours."""
+    """A log, and its true means: each edge's cost on empty roads, and its share more in each rush hour."""
 
     log: Log
     quiet: Floats

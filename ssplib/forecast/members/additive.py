@@ -13,9 +13,9 @@ from ...data import Log, Requests
 from ...data.pairs import row_chunks, spaced_rows
 from ...errors import InputError
 from ...storage.saved import saved
-from ..edge_effects import edge_effects, measures
-from ..edge_regression import EdgeRegression, Observations, Step, Variances, estimate_variances
-from ..profiles import FIRST_GUESS, ContextBasis, learn_profiles, refit_shift
+from ..edges.effects import edge_effects, measures
+from ..edges.regression import EdgeRegression, Observations, Step, Variances, estimate_variances
+from ..edges.profiles import FIRST_GUESS, ContextBasis, learn_profiles, refit_shift
 
 PAIRS_TO_TUNE_ON, ROWS_TO_TUNE_ON = 1_500_000, 50_000
 FAR = 2.5  # standard errors between an edge's forecast and its readings
@@ -160,7 +160,7 @@ def _observations(log: Log, offset: Floats, powers: list[float]) -> Observations
 
 
 def _powers(step: Step) -> list[float]:
-    """How fast relative errors fall with size: not at all if delays scale with it, and by 1 if they add up."""
+    """The power of size in a precision: 0 if delays are in proportion to it, and 1 if they add up."""
     seen, powers = step.model.seen, []
     sizes = np.exp(step.model.offset)[seen.pairs.items]
     for size, residuals, weights in zip(

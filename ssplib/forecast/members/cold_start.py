@@ -19,9 +19,9 @@ from ...data.pairs import row_chunks, spaced_rows
 from ...storage.saved import saved
 from ..blend import Blend
 from ..protocol import Forecast
-from ..tree_ensemble import MAX_LEAVES, Splits, boost, leaf_sums
+from ..boosting.ensemble import MAX_LEAVES, MAX_TREES, Splits, boost, leaf_sums
 from .pooled_linear import PooledLinear, relative_weights
-from .trees import MAX_ATTRIBUTES, MAX_CONTEXT, MAX_TREES, _densest
+from ..boosting.features import MAX_ATTRIBUTES, MAX_CONTEXT, densest
 
 MIN_ITEMS = 100  # with fewer, the held-out fifth cannot judge trees
 MAX_PAIRS, MAX_CELLS = 100_000, 6_000_000
@@ -70,8 +70,8 @@ class ColdStart:
             return linear
         is_held = (np.random.default_rng(self.seed).random(log.n_items) < 0.2)[log.items]
         some = spaced_rows(len(is_held), 2000)
-        context = _densest(log.features, MAX_CONTEXT)
-        attributes = _densest(log.pair_features(log.rows[some], log.items[some]), MAX_ATTRIBUTES)
+        context = densest(log.features, MAX_CONTEXT)
+        attributes = densest(log.pair_features(log.rows[some], log.items[some]), MAX_ATTRIBUTES)
         pairs = spaced_rows(len(is_held), min(MAX_PAIRS, MAX_CELLS // (1 + len(context) + len(attributes))))
         held = pairs[is_held[pairs]]
         if not (len(attributes) and 0 < len(held) < len(pairs)):

@@ -14,13 +14,13 @@ import numpy as np
 
 from oracles.arrays import Array, Floats, Ints
 
-from ..data.pairs import row_chunks, spaced_rows
-from ..storage.saved import saved
+from ...data.pairs import row_chunks, spaced_rows
+from ...storage.saved import saved
 
 MAX_LEAVES = 16  # the bits in a mask
 ALL_LEAVES = np.uint16(2**MAX_LEAVES - 1)
 BINS = 128
-PATIENCE = 12
+MAX_TREES, PATIENCE = 200, 12
 
 
 @saved("tree-splits", "n_trees trees columns thresholds left right")

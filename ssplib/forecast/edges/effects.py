@@ -10,9 +10,9 @@ from scipy.sparse.csgraph import dijkstra
 
 from oracles.arrays import Floats, Ints, Matrix
 
-from ..data import Columns, Log
-from ..data.columns import dense
-from ..graphs.network import Network
+from ...data import Columns, Log
+from ...data.columns import dense
+from ...graphs.network import Network
 
 MAX_NUMBERS, KNOTS = 8, 8
 DISTRICT_SIZES = 12, 150  # in vertices
@@ -98,7 +98,7 @@ def _corridors(log: Log, rng: np.random.Generator) -> Iterator[tuple[str, Matrix
 
 
 def _cells(graph: Matrix, vertices: Ints, size: int, rng: np.random.Generator) -> Ints:
-    """Each vertex's nearest centre, with one in `size` of some vertices as centres; negative if it has none."""
+    """Each vertex's nearest centre, or a negative number. One in `size` of `vertices` is a centre."""
     centres = rng.choice(vertices, max(len(vertices) // size, 1), replace=False)
     return dijkstra(graph, indices=centres, min_only=True, return_predecessors=True)[2]
 

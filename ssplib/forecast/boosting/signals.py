@@ -13,11 +13,11 @@ from scipy import sparse
 
 from oracles.arrays import Floats, Ints, Matrix
 
-from ..data import Log, Requests
-from ..data.columns import dense
-from ..data.pairs import spaced_rows
-from ..graphs.network import Network
-from ..storage.saved import saved
+from ...data import Log, Requests
+from ...data.columns import dense
+from ...data.pairs import spaced_rows
+from ...graphs.network import Network
+from ...storage.saved import saved
 
 MAX_CELLS = 30_000_000  # of columns x items, and of rows x either
 MAX_RUNS, CLOSEST = 8, 3
@@ -27,7 +27,7 @@ STANDS_OUT = 6  # standard errors
 @saved("signals", "numbers columns low high is_log centre picks scales neighbours")
 @dataclass(frozen=True, eq=False)
 class Signals:
-    """Some `columns`, centred. `picks` and `scales` are signals x items, and `neighbours` average the first."""
+    """Some `columns`, centred. `picks` and `scales` are signals x items; `neighbours` average the first."""
 
     numbers: tuple[str, ...]
     columns: Ints
@@ -70,12 +70,10 @@ class Signals:
         shares = len(rows) / np.maximum(np.bincount(pairs.items, minlength=n_items), 1)
         slopes = [shares * correlations[own, items] * y_sizes / z_sizes[own] for own in closest]
         columns, picks = np.unique([*runs, *closest], return_inverse=True)
-        parts = low[columns], high[columns], is_log[columns], centre[columns]
+        reach = np.where(is_log, 2, 1)  # a level may drift beyond what training saw
+        parts = (low / reach)[columns], (high * reach)[columns], is_log[columns], centre[columns]
         scales = np.array([np.ones(n_items)] * len(runs) + slopes)
         return cls(numbers, columns, *parts, picks, scales, _neighbours(log.schema.network, n_items))
-
-    def __len__(self) -> int:
-        return len(self.picks) + self.neighbours.shape[0] // self.picks.shape[1] + 1
 
     def of(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
         """Pairs x signals. It works out every item of every row, so pass only the rows that are needed."""

@@ -8,13 +8,13 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints
 
-from ..data import Log, Requests
-from ..data.columns import dense
-from ..data.encoding import SECONDS_A_DAY
-from ..data.pairs import row_chunks
-from ..storage.saved import saved
-from .edge_effects import knots_of
-from .edge_regression import Step
+from ...data import Log, Requests
+from ...data.columns import dense
+from ...data.encoding import SECONDS_A_DAY
+from ...data.pairs import row_chunks
+from ...storage.saved import saved
+from .effects import knots_of
+from .regression import Step
 
 MAX_FEATURES, MAX_CURVES, MAX_DAYS = 64, 6, 60
 PROFILES = 3

@@ -16,8 +16,8 @@ from scipy import sparse
 
 from oracles.arrays import Floats, Matrix
 
-from ..data import Pairs
-from ..data.pairs import row_chunks
+from ...data import Pairs
+from ...data.pairs import row_chunks
 
 MAX_RATIO = 100  # between a cost and its forecast, beyond which it pulls no harder
 LEAST_NOISE = 1e-4

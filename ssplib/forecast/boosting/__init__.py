@@ -1,0 +1,1 @@
+"""What the boosted trees are made of: their features, and the trees as arrays."""
