@@ -19,13 +19,15 @@ N_EDGES = 30
 
 def ring(X, costs, readings=None):
     pairs = Pairs.of_mask(np.ones(costs.shape, bool))
-    offers = {} if readings is None else {"offered": pairs, "offers": Columns(readings.reshape(-1, 1), ("last",))}
+    offers = (
+        {} if readings is None else {"offered": pairs, "offers": Columns(readings.reshape(-1, 1), ("last",))}
+    )
     schema = Schema(network=Network.from_graph(nx.cycle_graph(N_EDGES, nx.DiGraph)))
     return Log(schema=schema, context=Columns.of(X), observed=pairs, values=costs.ravel(), **offers)
 
 
 def regimes(n_rows, seed=0):
-    """Links that switch between calm and three times as slow, with heavy tails: means, costs, last readings."""
+    """Means, costs and last readings of heavy-tailed links that are at times three times as slow."""
     rng = np.random.default_rng(seed)
     is_slow = (rng.random((n_rows + 1, N_EDGES)) < 0.04).cumsum(axis=0) % 2
     means = rng.uniform(5, 50, N_EDGES) * (1 + 2 * is_slow)

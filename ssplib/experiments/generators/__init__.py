@@ -2,5 +2,14 @@
 
 from .logs import log_from_labels, recommendations
 from .roads import city, congestion, rough_grid, standard_grid
+from .trips import tidal_trips
 
-__all__ = ["city", "congestion", "log_from_labels", "recommendations", "rough_grid", "standard_grid"]
+__all__ = [
+    "city",
+    "congestion",
+    "log_from_labels",
+    "recommendations",
+    "rough_grid",
+    "standard_grid",
+    "tidal_trips",
+]

@@ -102,7 +102,9 @@ def _telling_context(log: Log, swings: Floats) -> Ints:
     if log.features.shape[1] <= MAX_CONTEXT:
         return np.arange(log.features.shape[1])
     some, n_groups = spaced_rows(len(swings), 20_000), 500
-    by_row = sparse.csr_array((swings[some], (log.items[some] % n_groups, log.rows[some])), (n_groups, len(log)))
+    by_row = sparse.csr_array(
+        (swings[some], (log.items[some] % n_groups, log.rows[some])), (n_groups, len(log))
+    )
     noise = (by_row**2).sum(axis=0) @ log.features**2
     scores = np.ravel(((by_row @ log.features) ** 2).sum(axis=0)) / (noise + noise.mean() / 10 + 1e-30)
     return np.sort(np.argsort(-scores, kind="stable")[: MAX_CONTEXT // 3])

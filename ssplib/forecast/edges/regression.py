@@ -176,7 +176,7 @@ class Step:
         """The sum of squares that goes with each variance, in units of it."""
         model = self.model
         by_block = [np.bincount(model.blocks, each) for each in (coefficients**2 * self.penalties).T]
-        noise = [model.seen.precisions[kind] @ residuals[kind] ** 2 for kind in (0, 1)]
+        noise = [model.seen.weights[kind] @ residuals[kind] ** 2 for kind in (0, 1)]
         return np.transpose(by_block), noise / self.noise
 
 

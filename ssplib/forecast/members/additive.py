@@ -14,8 +14,8 @@ from ...data.pairs import row_chunks, spaced_rows
 from ...errors import InputError
 from ...storage.saved import saved
 from ..edges.effects import edge_effects, measures
-from ..edges.regression import EdgeRegression, Observations, Step, Variances, estimate_variances
 from ..edges.profiles import FIRST_GUESS, ContextBasis, learn_profiles, refit_shift
+from ..edges.regression import EdgeRegression, Observations, Step, Variances, estimate_variances
 
 PAIRS_TO_TUNE_ON, ROWS_TO_TUNE_ON = 1_500_000, 50_000
 FAR = 2.5  # standard errors between an edge's forecast and its readings

@@ -18,10 +18,10 @@ from ...data.columns import dense
 from ...data.pairs import row_chunks, spaced_rows
 from ...storage.saved import saved
 from ..blend import Blend
-from ..protocol import Forecast
 from ..boosting.ensemble import MAX_LEAVES, MAX_TREES, Splits, boost, leaf_sums
-from .pooled_linear import PooledLinear, relative_weights
 from ..boosting.features import MAX_ATTRIBUTES, MAX_CONTEXT, densest
+from ..protocol import Forecast
+from .pooled_linear import PooledLinear, relative_weights
 
 MIN_ITEMS = 100  # with fewer, the held-out fifth cannot judge trees
 MAX_PAIRS, MAX_CELLS = 100_000, 6_000_000
