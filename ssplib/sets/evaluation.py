@@ -184,11 +184,13 @@ def row_values(picks: Any, log: Log, forecast: Baseline = 0.0) -> RowValues:
 
 
 def _pricer(model: SetModel, log: Log) -> SetPricer:
-    """The log's own curve is the freshest. One that the user gave, or that it cannot show, is the model's."""
+    """A curve that the user gave is exact. One that training fitted is pooled with this log's own."""
     known = model.attention if model.attention and model.attention.is_identified else None
     feedback = Feedback.of(log, known if known and not known.covariance.any() else None)
-    if known and (feedback.attention is None or not feedback.attention.is_identified):
-        feedback = replace(feedback, attention=known)
+    if known and feedback.attention is not known:
+        feedback = replace(
+            feedback, attention=feedback.attention.pooled_with(known) if feedback.attention else known
+        )
     return SetPricer(feedback, partial(model.expected, log), model.reward_range)
 
 
