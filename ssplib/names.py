@@ -53,6 +53,8 @@ class Names:
         """The number of the known name that `name` stands for, or -1."""
         if (number := self._numbers.get(name)) is not None:
             return number
+        if type(name) is int:  # the usual new item, which has few other spellings
+            return self._numbers.get(str(name), self._alike.get(str(name), -1))
         respelled = label(str(name))
         for exact in (respelled, str(respelled)):
             if exact in self._numbers:

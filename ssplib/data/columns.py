@@ -27,9 +27,10 @@ class Labels:
     @classmethod
     def of(cls, values: Sequence[Any]) -> Labels:
         """From a value a row, with None for a missing one."""
-        numbers: dict[Any, int] = {}
-        codes = [-1 if value is None else numbers.setdefault(value, len(numbers)) for value in values]
-        return cls(np.array(codes, np.int32), Names(numbers))
+        distinct = dict.fromkeys(values)
+        distinct.pop(None, None)
+        numbers = dict(zip(distinct, range(len(distinct)), strict=True)) | {None: -1}
+        return cls(np.fromiter(map(numbers.__getitem__, values), np.int32, len(values)), Names(distinct))
 
     @classmethod
     def join(cls, parts: Sequence[Labels]) -> Labels:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from .columns import Columns, Labels, dense
 from .encoding import Encoding
 from .pairs import Pairs
 from .schema import Schema
+
+FEW_OFFERS = 10_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -149,19 +152,32 @@ class Requests:
     def attributes(self, rows: Ints, items: Ints) -> Columns:
         """The columns that describe some pairs: what the request gives, or else the item's usual values."""
         usual = self._encoding.usual
-        usual = usual.rows_or_missing(np.where(items < len(usual), items, -1))
+        known = np.where(items < len(usual), items, -1)
         if self.offered is None or self.offers is None:
-            return usual
+            return usual.rows_or_missing(known)
         is_all = items is self.offered.items and rows is self.offered.rows
-        return (
-            self.offers if is_all else self.offers.rows_or_missing(self.offered.find(rows, items))
-        ).filled_from(usual)
+        own = self.offers if is_all else self.offers.rows_or_missing(self.offered.find(rows, items))
+        is_whole = own.number_names == tuple(usual.names) and not sparse.issparse(own.numbers)
+        if is_whole and not (own.labels or own.dates or np.isnan(own.numbers).any()):
+            return own
+        return own.filled_from(usual.rows_or_missing(known))
 
     def pair_features(self, rows: Ints, items: Ints) -> Matrix:
         """Pairs x features: `attributes` as numbers."""
         if self.offered is None and not self.new_items:
             return self._encoding.item_features[items]
+        if self.offered is not None and len(self.offered) <= FEW_OFFERS:
+            if items is self.offered.items and rows is self.offered.rows:
+                return self._offer_features
+            if ((places := self.offered.find(rows, items)) >= 0).all():
+                return self._offer_features[places]
         return self._encoding.attributes.encode(self.attributes(rows, items))
+
+    @cached_property
+    def _offer_features(self) -> Matrix:
+        """Kept, because each member of a forecast asks for them."""
+        assert self.offered is not None
+        return self._encoding.attributes.encode(self.attributes(self.offered.rows, self.offered.items))
 
     def varying_numbers(self) -> Floats | None:
         """Rows x items x k, for dense tables: the number attributes that vary by row, NaN where unknown."""
