@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test wheel benchmark
+.PHONY: demo test wheel benchmark mutation
 
 demo: .venv/installed
 	$(BIN)/ssplib demo
@@ -25,6 +25,11 @@ wheel: .venv/installed-test
 # make benchmark [DATA=folder] [SUITES="grids pyepo"]. The peers get an environment of their own.
 benchmark: .venv-peers/installed
 	.venv-peers/bin/python -m benchmarks $(SUITES) $(if $(DATA),--data "$(DATA)")
+
+# make mutation [ARGS="--start 0 --count 400"]: how many small faults the verifier alone notices. Not for CI.
+mutation: .venv/installed-test
+	$(BIN)/python -m pip install --quiet --editable ".[mutation]"
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python -m mutation $(ARGS)
 
 .venv-peers/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers

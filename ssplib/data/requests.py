@@ -90,7 +90,9 @@ class Requests:
 
         frame = self.context.to_frame()
         columns = [
-            frame[name].dt.replace_time_zone("UTC") for name in self.context.dates if self.schema.is_utc(name)
+            frame[name].cast(pl.Datetime("us", "UTC"))
+            for name in self.context.dates
+            if self.schema.is_utc(name)
         ]
         if (network := self.schema.network) and self.offered is not None and self.offers is not None:
             for name, values in zip(self.offers.number_names, dense(self.offers.numbers).T, strict=True):

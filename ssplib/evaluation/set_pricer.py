@@ -15,6 +15,7 @@ from ..data.pairs import row_chunks
 from .attention import Attention
 from .feedback import Feedback
 from .intervals import Estimate, upper_bound
+from .visitors import visitors
 
 SHORTFALL_TAIL = 0.001
 # Past this share of picks that the log says nothing about, an estimate would be mostly the forecast's word.
@@ -201,12 +202,14 @@ class SetPricer:
 
     def _by_user(self, deviations: Floats) -> Floats:
         """One user's rows go together, so the log is worth only as much as its users."""
-        if (users := self.feedback.log.users) is None:
+        if self._visitors is None:
             return deviations
-        known = users.codes >= 0
-        sums = np.bincount(np.unique(users.codes[known], return_inverse=True)[1], deviations[known])
-        sums = np.r_[sums, deviations[~known]]
+        sums = np.bincount(np.unique(self._visitors, return_inverse=True)[1], deviations)
         return sums * (1 + 1 / len(sums)) if len(sums) > 1 else deviations
+
+    @cached_property
+    def _visitors(self) -> Ints | None:
+        return visitors(self.feedback.log)
 
     def _heaviest_weight(self, values: RowValues) -> float:
         log, items = self.feedback.log, values.picks.items

@@ -142,6 +142,8 @@ def evaluate_sets(
         refuse_training_rows(model.training_rows, log)
         return model, log, model.picks(log, size, at_most)
 
+    if more.get("sample_weight") is not None:
+        raise InputError("sample_weight is for fitting: an evaluation counts every row alike")
     model, log, picks = replay(selector, size)
     if against is None:
         return _evaluation(pricer := _pricer(model, log), pricer.price(picks), picks.shape[1])

@@ -14,6 +14,7 @@ from ..data.pairs import spaced_rows
 from ..errors import InputError, listing
 from ..evaluation.feedback import Feedback
 from ..evaluation.training_rows import TrainingRows
+from ..evaluation.visitors import with_visitors_together
 from ..forecast.fitting import fit_forecast
 from ..forecast.protocol import CrossFit
 from ..limits import MAX_DENSE_CELLS, check_limit
@@ -42,7 +43,7 @@ def fit_model(
         raise InputError("attention describes the slots, but the log has no positions")
     log = log.prepared()
     training_rows = TrainingRows.of(log)
-    feedback = Feedback.of(without_wild_values(log), attention)
+    feedback = Feedback.of(with_visitors_together(without_wild_values(log)), attention)
     model = SetModel(
         schema=log.schema,
         encoding=log.encoding,  # type: ignore[arg-type]
