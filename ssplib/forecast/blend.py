@@ -41,23 +41,31 @@ class Blend:
         return cls(tuple(member for member, _ in parts), tuple(weight for _, weight in parts))
 
     def forecast(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
-        values, is_cold = np.zeros(len(rows)), self._is_cold(items)
-        warm = (rows[~is_cold], items[~is_cold]) if is_cold.any() else (rows, items)
-        for member, weight in zip(self.members, self.weights, strict=True):
-            values[~is_cold] += weight * forecast_pairs(member, requests, *warm)
-        if self.cold is not None:
-            values[is_cold] = forecast_pairs(self.cold, requests, rows[is_cold], items[is_cold])
+        parts = [forecast_pairs(member, requests, rows, items) for member in self.members]
+        values = self._sum(parts)
+        if self.cold is not None and (is_cold := self._is_cold(items)).any():
+            made = [
+                part[is_cold] for part, member in zip(parts, self.members, strict=True) if member is self.cold
+            ]
+            values[is_cold] = (
+                made[0] if made else forecast_pairs(self.cold, requests, rows[is_cold], items[is_cold])
+            )
         return values
 
     def forecast_rows(self, requests: Requests) -> Floats:
-        first, *others = tables = [forecast_rows(member, requests) for member in self.members]
-        if self.cold is None and not others:
-            return first
-        blend: Any = sum(weight * table for weight, table in zip(self.weights, tables, strict=True))
+        parts = [forecast_rows(member, requests) for member in self.members]
+        table = self._sum(parts)
         if self.cold is not None and (is_cold := self._is_cold(np.arange(requests.n_items))).any():
-            made = [table for table, member in zip(tables, self.members, strict=True) if member is self.cold]
-            np.copyto(blend, made[0] if made else forecast_rows(self.cold, requests), where=is_cold)
-        return blend
+            made = [part for part, member in zip(parts, self.members, strict=True) if member is self.cold]
+            np.copyto(table, made[0] if made else forecast_rows(self.cold, requests), where=is_cold)
+        return table
+
+    def _sum(self, parts: list[Floats]) -> Any:
+        return (
+            parts[0]
+            if len(parts) == 1
+            else sum(w * part for w, part in zip(self.weights, parts, strict=True))
+        )
 
     def _is_cold(self, items: Ints) -> Mask:
         if self.seen is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,6 +38,12 @@ class Problem:
     def n_fits(self) -> int:
         """One fit without each fold, and one with every row."""
         return len(self.folds) + 1
+
+    def with_inputs(self, inputs: Inputs) -> Problem:
+        return replace(self, inputs=inputs, _expansions={})
+
+    def with_folds(self, folds: Folds) -> Problem:
+        return replace(self, folds=folds)
 
     def link(self, name: LinkName) -> Link:
         if name not in self._links:
