@@ -25,11 +25,10 @@ SHOPS = {
 RIVALS = {
     "VW epsilon-greedy": [
         f"--epsilon {epsilon} -l {rate} --cb_type {kind}"
-        for epsilon, rate, kind in product((0.05, 0.15), (0.02, 0.1), ("mtr", "dr"))
+        for epsilon, rate, kind in product((0.1, 0.25), (0.02, 0.05), ("mtr", "dr"))
     ],
     "VW SquareCB": [
-        f"--squarecb --gamma_scale {scale} -l {rate}"
-        for scale, rate in product((100, 1000), (0.03, 0.1, 0.3))
+        f"--squarecb --gamma_scale {scale} -l {rate}" for scale, rate in product((30, 100), (0.1, 0.3, 1))
     ],
 }
 
