@@ -40,25 +40,27 @@ def everything(_: Path | None) -> Iterator[Table]:
 
 
 def _routes(folder: Path, scale: int) -> Jobs:
-    problem, model, table = city(1_000 * scale), folder / "route.ssp", folder / "route.csv"
-    X, costs, ends = problem.X, problem.costs, (problem.source, problem.target)
-    X.hstack(pl.from_numpy(costs.round(1), [edge_name(edge) for edge in problem.graph.edges])).write_csv(
-        table
-    )
-    router = ssplib.PathGrid(problem.graph, *ends).fit(X, costs)
+    problem, model = city(2_000 * scale), folder / "route.ssp"
+    past, later, ends = problem[: 1_000 * scale], problem[1_000 * scale :], (problem.source, problem.target)
+    names = [edge_name(edge) for edge in problem.graph.edges]
+    for name, part in (("january", past), ("february", later)):
+        part.X.hstack(pl.from_numpy(part.costs.round(1), names)).write_csv(folder / f"{name}.csv")
+    router = ssplib.PathGrid(problem.graph, *ends).fit(past.X, past.costs)
+    fit = ("route", "fit", folder / "january.csv", "--source", ends[0], "--target", ends[1], "-o", model)
     return {
         **{
             f"routes: fit, {name}": partial(
-                ssplib.PathGrid(problem.graph, *ends, oracle_named(name)).fit, X, costs
+                ssplib.PathGrid(problem.graph, *ends, oracle_named(name)).fit, past.X, past.costs
             )
             for name in LEARNED
         },
-        "routes: predict": lambda: router.predict(X),
-        "routes: evaluate": lambda: ssplib.evaluate_routes(router, X, costs),
+        "routes: predict": lambda: router.predict(later.X),
+        "routes: decide, with times": lambda: router.decide(later.X),
+        "routes: evaluate": lambda: ssplib.evaluate_routes(router, later.X, later.costs),
         "routes: save, then load": lambda: (router.save(model), ssplib.load(model)),
-        "`route fit`": _command("route", "fit", table, "--source", ends[0], "--target", ends[1], "-o", model),
-        "`route predict`": _command("route", "predict", model, table),
-        "`route evaluate`": _command("route", "evaluate", model, table),
+        "`route fit`": _command(*fit),
+        "`route predict`": _command("route", "predict", model, folder / "february.csv"),
+        "`route evaluate`": _command("route", "evaluate", model, folder / "february.csv"),
     }
 
 

@@ -35,7 +35,7 @@ def imports(package):
         ".".join(path.relative_to(ROOT).with_suffix("").parts): path
         for path in (ROOT / package).rglob("*.py")
     }
-    found = {}
+    found, modules = {}, {module.removesuffix(".__init__") for module in paths}
     for module, path in paths.items():
         found[module.removesuffix(".__init__")] = targets = set()
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
@@ -44,7 +44,7 @@ def imports(package):
             elif isinstance(node, ast.ImportFrom):
                 base = ".".join([*module.split(".")[: -node.level], *filter(None, [node.module])])
                 targets.update(
-                    f"{base}.{each.name}" if f"{base}.{each.name}" in paths else base for each in node.names
+                    f"{base}.{each.name}" if f"{base}.{each.name}" in modules else base for each in node.names
                 )
     return found
 

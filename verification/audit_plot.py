@@ -9,31 +9,21 @@ from matplotlib.figure import Figure
 
 from ssplib.graphs.plot import LONGEST_LABEL, ROUTE_COLOUR, STATIC_COLOUR
 
-from .auditing import Audit, part_name
-
 BOUND_COLOUR = "#9aa0a6"
 
 
-def plot_audit(audit: Audit) -> Figure:
-    """Two bar charts on one scale: the regret with its bounds, and the largest q."""
-    totals = {"regret": audit.regret} | {f"{name} bound": bound for name, bound in audit.bounds.items()}
-    worst = audit.worst()
+def plot_audit(
+    totals: dict[str, Fraction], worst: list[tuple[str, Fraction]], title: str, worst_title: str, verdict: str
+) -> Figure:
+    """Two bar charts on one scale: the regret and then its bounds, and the largest q."""
     heights = [len(totals), max(len(worst), 1)]
     figure = Figure(figsize=(8, 2 + 0.36 * sum(heights)), dpi=130, layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=heights)
-    colours = [STATIC_COLOUR] + [BOUND_COLOUR] * len(audit.bounds)
-    _bars(
-        above,
-        list(totals.items()),
-        colours,
-        f"Regret against the best policy, which gets {float(audit.best):.6g}",
-    )
-    parts, losing = "cells" if "path" in audit.bounds else "positions", sum(q > 0 for q in audit.q.values())
-    title = f"The largest q; it is above 0 in {losing} of {len(audit.q)} {parts}"
-    _bars(below, [(part_name(part)[-2 * LONGEST_LABEL :], q) for part, q in worst], [ROUTE_COLOUR], title)
-    below.set_xlim(0, 1.15 * float(max(*totals.values(), *audit.q.values())) or 1)
+    _bars(above, list(totals.items()), [STATIC_COLOUR] + [BOUND_COLOUR] * (len(totals) - 1), title)
+    _bars(below, [(name[-2 * LONGEST_LABEL :], q) for name, q in worst], [ROUTE_COLOUR], worst_title)
+    below.set_xlim(0, 1.15 * float(max([*totals.values(), *(q for _, q in worst)])) or 1)
     below.set_xlabel("expected loss")
-    figure.supxlabel(audit.verdict.replace(". ", ".\n"), fontsize=10)
+    figure.supxlabel(verdict.replace(". ", ".\n"), fontsize=10)
     return figure
 
 

@@ -77,7 +77,14 @@ class Audit:
         """The regret beside its bounds, and the cells or positions that lose the most."""
         from .audit_plot import plot_audit
 
-        return plot_audit(self)
+        parts = "cells" if "path" in self.bounds else "positions"
+        return plot_audit(
+            {"regret": self.regret} | {f"{name} bound": bound for name, bound in self.bounds.items()},
+            [(part_name(part), q) for part, q in self.worst()],
+            f"Regret against the best policy, which gets {float(self.best):.6g}",
+            f"The largest q; it is above 0 in {sum(q > 0 for q in self.q.values())} of {len(self.q)} {parts}",
+            self.verdict,
+        )
 
     def to_json(self) -> dict[str, Any]:
         """Plain data, with each number as a float, and the regret and each q as exact text too."""
