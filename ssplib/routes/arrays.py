@@ -136,7 +136,9 @@ def _by_edge(network: Network, table: Any, argument: str) -> tuple[Any, Ints | N
         return sparse.csr_array(table), None
     if (names := _column_names(table)) is None:
         try:
-            cells = table.astype(float).filled(np.nan) if np.ma.isMaskedArray(table) else np.asarray(table)
+            cells = (
+                np.ma.filled(table.astype(float), np.nan) if np.ma.isMaskedArray(table) else np.asarray(table)
+            )
         except ValueError as error:
             raise InputError(f"{argument} must be a rows x edges table of numbers: {error}") from None
         if cells.dtype.kind in "biuf" or cells.ndim != 2 or cells.shape[1] != len(network.edges):

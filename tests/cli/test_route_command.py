@@ -163,7 +163,6 @@ def test_any_ends_own_routes_and_a_matrix_from_several_logs(ssplib, trips):
     assert "row 1 has no target" in ssplib("route predict model.ssp asks.csv", status=2).err
     result = ssplib("route predict model.ssp asks.csv --target 3 --plot map.svg --json").json
     assert result["routes"] == [[1, 2, 3], [2, 3], None]
-    assert re.search(r"eta [\d.]+ to [\d.]+ \([\d.]+ to [\d.]+\)", Path("map.svg").read_text())
     assert result == load("model.ssp").decide("asks.csv", target=3).to_json()
 
     Path("plans.csv").write_text("trip,sky,route\nA,rain,1 -> 3\nB,sun,1 -> 2\n")

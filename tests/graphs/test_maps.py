@@ -164,6 +164,8 @@ def test_a_route_in_a_city_fills_the_plot_and_shows_its_time():
     assert left < 7 and 7.02 < right < left + 0.04
     assert axes.collections[1].get_segments()[0].tolist() == [[7, 50], [7.005, 50.002], [7.01, 50]]
     assert [text.get_text() for text in axes.texts] == ["from 0", "to 2\neta 1,250 to 1,310"]
+    ranged = plot_routes(graph, [[0, 1, 2]], eta=[(230.2, 208, 257)])
+    assert ranged.axes[0].texts[1].get_text() == "to 2\neta 230 (208 to 257)"
     assert figure.legends[0].get_title().get_text() == ""
     with pytest.raises(InputError, match="each of the 1 routes"):
         plot_routes(graph, [[0, 1]], eta=[1, 2])
