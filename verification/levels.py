@@ -153,9 +153,9 @@ def _default_policy(full: bool) -> Iterator[Study]:
 def _values(full: bool) -> Iterator[Study]:
     routes, sets = (partial(enumeration, claims=[f"{job}-value-unbiased"]) for job in ("route", "set"))
     yield routes(
-        "n = 4, two unequal contexts, every logger of trips with chances in quarters, edges' costs or totals",
+        "n = 4, two contexts, every logger of trips with chances in quarters, edges' costs or totals",
         check=route_values.check_pricer,
-        shards=[(False,), (True,)],
+        shards=[(False, 3), (True, 1)],
     )
     yield routes(
         "the same loggers, blind to the context, in evaluate_routes", check=route_values.check_report

@@ -37,13 +37,13 @@ POLICIES = list(product(range(len(PATHS)), repeat=2))
 Draws = tuple[int, ...]  # the route driven in each quarter of a context's rows, or -1 for none
 
 
-def check_pricer(ledger: Ledger, as_totals: bool) -> None:
-    """Drivers choose by the context, and time only what they drive. The contexts' odds are 1 to 3."""
+def check_pricer(ledger: Ledger, as_totals: bool, odds: int) -> None:
+    """Drivers choose by the context, and time only what they drive. The second context has `odds` to 1."""
     for draws in _loggers():
         others = tuple(draw if draw < 0 else (draw + 1) % len(PATHS) for draw in draws)
-        contexts, log = _log([draws, others, others, others], [0, 1, 1, 1], as_totals)
+        contexts, log = _log([draws] + [others] * odds, [0] + [1] * odds, as_totals)
         routes = [_routes(log, np.take(policy, contexts)) for policy in POLICIES]
-        truths = [(TOTALS[0, first] + 3 * TOTALS[1, second]) / 4 for first, second in POLICIES]
+        truths = [(TOTALS[0, first] + odds * TOTALS[1, second]) / (1 + odds) for first, second in POLICIES]
         is_timed = [all(map(partial(_is_timed, as_totals), policy, (draws, others))) for policy in POLICIES]
         for wrong, (bias, stretch) in {"forecast": (21, 1), "chance": (0, 0.5), "both": (21, 0.5)}.items():
             pricer = RoutePricer.of(log, routes, partial(_nuisances, contexts, bias, stretch))
@@ -107,4 +107,6 @@ def _nuisances(
     """Each part's mean and rate in its context, which are the true ones, made wrong at will."""
     cells, timed = 2 * parts.items + contexts[parts.rows], ~np.isnan(costs)
     sums, times, rows = (np.bincount(cells, each)[cells] for each in (np.nan_to_num(costs), timed, None))
-    return sums / np.maximum(times, 1) + bias * (1 + cells), stretch * times / rows
+    chances = stretch * times / rows
+    # A fitted chance may overshoot 1.
+    return sums / np.maximum(times, 1) + bias * (1 + cells), chances + (chances == 1)

@@ -84,10 +84,10 @@ def check_report(ledger: Ledger, kind: str, denominator: int) -> None:
 
 def check_exploration(ledger: Ledger, n_actions: int, values: Sequence[int]) -> None:
     """Every table of odds, in which 0 is a forbidden action."""
-    odds, numbers = 1.0 * assignments(values, n_actions).T[1:], np.arange(n_actions)
+    odds, numbers = 1.0 * assignments(values, n_actions).T[:0:-1], np.arange(n_actions)
     pairs = Caps(np.where(numbers < 4, numbers % 2, -1), np.array([1, 2]))
     apart, most = Caps(np.where(numbers == 1, -1, numbers % 2), 1), Caps(np.where(numbers == 1, -1, 0), 2)
-    for size, caps in product(range(1, n_actions), [[], [pairs], [apart, most], [most, apart]]):
+    for size, caps in product(range(1, n_actions), [[], [pairs], [apart], [apart, most], [most, apart]]):
         picks = top_actions(odds, odds > 0, size, caps)
 
         def draw(rows: Ints, explores: bool, offsets: Floats, given: Any = (picks, caps)) -> Any:

@@ -162,7 +162,13 @@ def check_any_costs(ledger: Ledger, seed: int) -> None:
         for via in range(n):
             lengths = np.minimum(lengths, lengths[:, [via]] + lengths[via])
         is_easy, own = lengths.diagonal().min() >= 0, together.take(slice(row * n * n, (row + 1) * n * n))
-        for routes in own, shortest_routes(network, cost[None], sources, targets):
+        shared = shortest_routes(network, cost[None], sources, targets)
+        for one, asked in ((row % n, targets), sources == row % n), ((sources, row % n), targets == row % n):
+            some = shortest_routes(network, cost[None], *one).take(asked)
+            ledger.check(
+                "route-found", some.edges() == shared.take(asked).edges(), f"seed {seed}, one end, {cost}"
+            )
+        for routes in own, shared:
             taken = np.split(routes.arcs, routes.starts[1:-1])
             totals = np.where(routes.found, routes.costs(cost[None]), np.inf)
             is_listed = np.array(
