@@ -16,7 +16,7 @@ from oracles import ExactLP
 from oracles.arrays import Array, Ints, Mask
 from ssplib.errors import InputError, listing
 from ssplib.exact.instance import within
-from ssplib.exact.instance_files import instance_from_json, instance_to_json
+from ssplib.exact.instance_files import instance_from_json
 from ssplib.exact.route_instance import RouteInstance
 from ssplib.exact.set_instance import SetInstance
 from ssplib.experiments.searn import Searn
@@ -73,9 +73,7 @@ class Counterexample:
         return self._replay_grid(instance)
 
     def to_json(self) -> dict[str, Any]:
-        return json_ready(
-            {"claim": self.claim, "instance": instance_to_json(self.instance), "policy": self.policy}
-        )
+        return json_ready({"claim": self.claim, "instance": self.instance.to_json(), "policy": self.policy})
 
     def save(self, path: FilePath) -> None:
         """Write the file that `read_counterexample` and `ssplib-verify replay` take."""

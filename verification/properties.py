@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from ssplib import PathGrid, RouteInstance, SetInstance, SetSelect
-from ssplib.exact.instance_files import instance_to_json
 from ssplib.oracle_names import oracle_named
 
 from .auditing import audit
@@ -70,4 +69,4 @@ def _explore(
 
 
 def _words(oracle: str, forecaster: str | None, instance: RouteInstance | SetInstance) -> str:
-    return f"oracle {oracle}, forecaster {forecaster}, instance {json.dumps(instance_to_json(instance))}"
+    return f"oracle {oracle}, forecaster {forecaster}, instance {json.dumps(instance.to_json())}"

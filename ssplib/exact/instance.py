@@ -1,12 +1,15 @@
 """What route and set instances share: a few contexts, each with weighted scenarios, all in fractions."""
 
+import json
 import math
+import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,8 +17,8 @@ from oracles.arrays import Floats, Mask
 
 from ..errors import InputError
 from ..limits import MAX_INSTANCE_COSTS, check_limit
-from ..storage.atomic import FilePath
-from .numbers import as_list, exact, rounded
+from ..storage.atomic import FilePath, atomic_write
+from .numbers import as_list, exact, json_number, rounded
 
 # Three floats that each stand for a third do not add up to exactly 1.
 PROBABILITY_SLACK = Fraction(1, 10**9)
@@ -62,6 +65,8 @@ class Instance(ABC):
         X: contexts x features, as floats.
         allowed: contexts x columns, boolean.
     """
+
+    JSON_KEYS: ClassVar[tuple[str, str]]  # what a file calls the values, and the forbidden columns
 
     def __init__(self, contexts: Sequence[Context], columns: Sequence[Any]) -> None:
         self._columns = columns
@@ -112,11 +117,32 @@ class Instance(ABC):
             (chance * value for chance, value in zip(self.probabilities, values, strict=True)), Fraction(0)
         )
 
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """The instance as plain data, from which `instance_from_json` gives it back exactly."""
+
     def save(self, path: FilePath) -> None:
         """Write the instance as a JSON file that `read_instance` and `ssplib solve` take."""
-        from .instance_files import write_instance
+        document = self.to_json()
+        contexts = ",\n".join(f"    {json.dumps(context)}" for context in document.pop("contexts"))
+        fields = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items())
+        with atomic_write(path) as file:
+            file.write(f'{{\n{fields}  "contexts": [\n{contexts}\n  ]\n}}\n'.encode())
 
-        write_instance(self, path)
+    def _json_contexts(self) -> list[dict[str, Any]]:
+        values_key, forbidden_key = self.JSON_KEYS
+        return [
+            {
+                "features": [json_number(value) for value in context.features],
+                "probability": json_number(context.probability),
+                forbidden_key: context.forbidden,
+                "scenarios": [
+                    {"weight": json_number(each.weight), values_key: list(map(json_number, each.values))}
+                    for each in context.scenarios
+                ],
+            }
+            for context in self.contexts
+        ]
 
     def _total(self, means: list[Fraction], decision: Any) -> Fraction:
         return sum(means, Fraction(0))
@@ -227,3 +253,12 @@ def _shares(weights: list[Fraction], what: str) -> list[Fraction]:
 def _means(scenarios: Sequence[Scenario]) -> list[Fraction]:
     weighted = ([scenario.weight * value for value in scenario.values] for scenario in scenarios)
     return [sum(column, Fraction(0)) for column in zip(*weighted, strict=True)]
+
+
+def json_label(value: Any) -> Hashable:
+    """The node, edge or action that a JSON value names."""
+    if isinstance(value, list):
+        return tuple(map(json_label, value))
+    if value is None or isinstance(value, dict):
+        raise InputError(f"a name must be text, a number or a list of them; got {reprlib.repr(value)}")
+    return float(value) if isinstance(value, Decimal) else value

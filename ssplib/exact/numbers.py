@@ -64,3 +64,10 @@ def solver_scale(values: list[Fraction]) -> tuple[Fraction, list[float]]:
     exponent = max(-300, math.floor(math.log10(sizes.min()))) if len(sizes) else 0
     largest = 10.0 ** min(exponent + 12, 300)
     return Fraction(10) ** exponent, (floats.clip(-largest, largest) / 10.0**exponent).tolist()
+
+
+def json_number(value: Fraction) -> int | float | str:
+    """A JSON number where that reads back exactly, and otherwise text such as "1/3"."""
+    if value.denominator == 1:
+        return value.numerator
+    return rounded(value) if abs(value) < 2**53 and exact(rounded(value), "a number") == value else str(value)

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import networkx as nx
@@ -15,7 +15,7 @@ from oracles.arrays import Floats, Ints, Mask
 from ..errors import InputError, listing
 from ..graphs.network import Edge, Network, edge_name
 from ..storage.json_text import json_ready
-from .instance import Context, Instance, within
+from .instance import Context, Instance, json_label, within
 from .numbers import as_list, rounded
 from .path import PathSolution, solve_paths
 
@@ -50,6 +50,8 @@ class RouteInstance(Instance):
     Scenarios give costs in `list(graph.edges)` order, or by edge. An edge is a tuple or a name `u->v`.
     A decision is a walk, as its nodes or as its edges; only edges can choose between parallel ones.
     """
+
+    JSON_KEYS = ("costs", "closed")
 
     def __init__(
         self, graph: nx.Graph, source: Hashable, target: Hashable, contexts: Sequence[Context]
@@ -86,6 +88,24 @@ class RouteInstance(Instance):
         """`X` and `costs` for `PathGrid.fit`, whose mean in each context is the instance's."""
         X, costs, allowed = self._repeated_rows()
         return X, np.where(allowed, costs, np.inf)
+
+    def to_json(self) -> dict[str, Any]:
+        network = self.network
+        for label in (*network.nodes, *network.edges):
+            if json_label(json_ready(label)) != label:
+                raise InputError(
+                    f"JSON cannot hold {label!r}: use text, whole numbers or tuples of them as nodes"
+                )
+        document = {
+            "source": self.source,
+            "target": self.target,
+            "directed": network.directed,
+            "nodes": network.nodes,
+            "no_through": list(compress(network.nodes, ~network.through)),
+            "edges": network.edges,
+            "contexts": self._json_contexts(),
+        }
+        return json_ready(document)
 
     def match(self, network: Network) -> tuple[Ints, Hashable, Hashable]:
         """For a model's network: the column here of each of its edges, and its labels for source and target.

@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..limits import MAX_ACTIONS, check_limit
 from ..storage.json_text import json_ready
 from .instance import Context, Instance
-from .numbers import as_list, rounded
+from .numbers import as_list, json_number, rounded
 from .set import SetSolution, solve_sets
 from .slots import Slots
 
@@ -53,6 +53,8 @@ class SetInstance(Instance):
     fit; -1 is an empty slot. `attention` and `caps` are as for `solve_set`, and are kept in `slots`.
     """
 
+    JSON_KEYS = ("rewards", "forbidden")
+
     def __init__(
         self, size: int, n_actions: int, contexts: Sequence[Context], *, attention: Any = None, caps: Any = ()
     ) -> None:
@@ -76,6 +78,17 @@ class SetInstance(Instance):
     def regret(self, policy: Any) -> Fraction:
         """A policy's exact expected reward below the optimum. See `decisions` for what a policy is."""
         return self._most_reward - self.value(policy)
+
+    def to_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"size": self.size, "n_actions": self.n_actions}
+        if set(self.slots.attention) != {1}:
+            fields["attention"] = [json_number(weight) for weight in self.slots.attention]
+        if self.slots.caps:
+            fields["caps"] = [
+                {"groups": caps.groups.tolist(), "most": np.asarray(caps.most).tolist()}
+                for caps in self.slots.caps
+            ]
+        return fields | {"contexts": self._json_contexts()}
 
     def training_rows(self) -> tuple[Floats, Floats, Mask]:
         """`X`, `rewards` and `allowed` for `SetSelect.fit`, whose mean in each context is the instance's."""

@@ -16,7 +16,7 @@ import ssplib
 from ssplib import InputError, PathGrid, RouteInstance, SetInstance, read_instance
 from ssplib.errors import LimitError, NegativeCycleError, NoRouteError
 from ssplib.exact.instance import Context, Scenario
-from ssplib.exact.instance_files import instance_from_json, instance_to_json, is_instance
+from ssplib.exact.instance_files import instance_from_json, is_instance
 
 FORK = nx.DiGraph([("s", "a"), ("s", "t"), ("a", "t")])
 DIRECT, DETOUR = ["s", "t"], ["s", "a", "t"]
@@ -182,7 +182,7 @@ def places(value):
             yield from places(value[key])
 
 
-DOCUMENTS = [instance_to_json(make()) for make in (routes, sets, odd_labels)]
+DOCUMENTS = [make().to_json() for make in (routes, sets, odd_labels)]
 ATOMS = st.sampled_from([None, True, 0, -1, 2.5, 10**500, float("nan"), "s", "t", "s->t", "1/0", ""])
 JUNK = st.recursive(ATOMS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=4)
 
