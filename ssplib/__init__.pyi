@@ -29,8 +29,8 @@ from .sets.decisions import SetDecisions as SetDecisions
 from .sets.estimator import SetSelect as SetSelect
 from .sets.evaluation import evaluate_picks as evaluate_picks
 from .sets.evaluation import evaluate_sets as evaluate_sets
-from .sets.evaluation import row_values as row_values
 from .sets.inputs import make_log as make_log
+from .sets.off_policy import row_values as row_values
 from .sets.regret import set_regret as set_regret
 from .sets.set_select import Caps as Caps
 

@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints
+from oracles.arrays import Ints
 
 from ..data import Log
 from ..errors import InputError
-from ..evaluation.feedback import Feedback
 from ..evaluation.set_pricer import RowValues, SetPricer
 from ..evaluation.training_rows import refuse_training_rows
 from ..storage.json_text import json_ready
-from .arguments import action_numbers
 from .inputs import make_log
 from .model import SetModel
-
-Baseline = float | Floats | Callable[[slice], Floats]
+from .off_policy import Baseline, checked_picks, model_pricer, plain_pricer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,10 +142,10 @@ def evaluate_sets(
         raise InputError("sample_weight is for fitting: an evaluation counts every row alike")
     model, log, picks = replay(selector, size)
     if against is None:
-        return _evaluation(pricer := _pricer(model, log), pricer.price(picks), picks.shape[1])
+        return _evaluation(pricer := model_pricer(model, log), pricer.price(picks), picks.shape[1])
     _, their_log, theirs = replay(against, picks.shape[1])
     log, theirs = _renumbered(theirs, their_log, log)
-    pricer = _pricer(model, log)
+    pricer = model_pricer(model, log)
     gain = pricer.gain(values := pricer.price(picks), pricer.price(theirs))
     result = _evaluation(pricer, values, picks.shape[1])
     return replace(result, difference=gain.value, difference_interval=gain.interval)
@@ -158,7 +154,7 @@ def evaluate_sets(
 def set_score(model: SetModel, log: Log) -> float:
     """The estimate alone, for model selection. Like any scikit-learn score, it accepts training rows."""
     log = model.encode(log)
-    if not (values := _pricer(model, log).price(model.picks(log))).is_judged:
+    if not (values := model_pricer(model, log).price(model.picks(log))).is_judged:
         raise InputError(
             f"this log cannot judge {values.unjudged_share:.0%} of the picks, so they have no score"
         )
@@ -172,48 +168,8 @@ def evaluate_picks(
 
     `forecast` is as for `row_values`. `possible_rewards` widens the range that the log itself shows.
     """
-    picks, pricer = _checked(picks, log), _plain_pricer(log, forecast, possible_rewards)
+    picks, pricer = checked_picks(picks, log), plain_pricer(log, forecast, possible_rewards)
     return _evaluation(pricer, pricer.price(picks), picks.shape[1])
-
-
-def row_values(picks: Any, log: Log, forecast: Baseline = 0.0) -> RowValues:
-    """Each row's estimates for any policy's picks.
-
-    `forecast` is the reward expected of each action, and must not have been fitted on this log: a number,
-    an array that broadcasts to rows x actions, or a function from a slice of rows to such an array.
-    """
-    return _plain_pricer(log, forecast).price(_checked(picks, log))
-
-
-def _pricer(model: SetModel, log: Log) -> SetPricer:
-    """A curve that the user gave is exact. One that training fitted is pooled with this log's own."""
-    known = model.attention if model.attention and model.attention.is_identified else None
-    feedback = Feedback.of(log, known if known and not known.covariance.any() else None)
-    if known and feedback.attention is not known:
-        feedback = replace(
-            feedback, attention=feedback.attention.pooled_with(known) if feedback.attention else known
-        )
-    return SetPricer(feedback, partial(model.expected, log), model.reward_range)
-
-
-def _plain_pricer(log: Log, forecast: Baseline, possible_rewards: tuple[float, ...] = ()) -> SetPricer:
-    table = np.asarray(forecast(slice(0, len(log))) if callable(forecast) else forecast)
-    if not np.isfinite(table).all():
-        raise InputError("forecast must be finite")
-    table, log = np.broadcast_to(table, (len(log), log.n_items)), log.self_encoded()
-    return SetPricer(Feedback.of(log), lambda rows, items: table[rows, items], possible_rewards)
-
-
-def _checked(picks: Any, log: Log) -> Ints:
-    actions = action_numbers("picks", picks, len(log))
-    rows, items = np.nonzero(actions >= 0)[0], actions[actions >= 0]
-    repeated = np.ones(len(rows), bool)
-    repeated[np.unique(np.c_[rows, items], axis=0, return_index=True)[1]] = False
-    for pick in np.flatnonzero(repeated | (items >= log.n_items) | ~log.allows(rows, items))[:1]:
-        raise InputError(
-            f"picks has action {items[pick]} in row {rows[pick]}, where it is repeated or not allowed"
-        )
-    return actions
 
 
 def _renumbered(picks: Ints, theirs: Log, log: Log) -> tuple[Log, Ints]:

@@ -1,0 +1,61 @@
+"""Pricers for a set log, around a fitted model's forecast or a plain one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from oracles.arrays import Floats, Ints
+
+from ..data import Log
+from ..errors import InputError
+from ..evaluation.feedback import Feedback
+from ..evaluation.set_pricer import RowValues, SetPricer
+from .arguments import action_numbers
+from .model import SetModel
+
+Baseline = float | Floats | Callable[[slice], Floats]
+
+
+def row_values(picks: Any, log: Log, forecast: Baseline = 0.0) -> RowValues:
+    """Each row's estimates for any policy's picks.
+
+    `forecast` is the reward expected of each action, and must not have been fitted on this log: a number,
+    an array that broadcasts to rows x actions, or a function from a slice of rows to such an array.
+    """
+    return plain_pricer(log, forecast).price(checked_picks(picks, log))
+
+
+def model_pricer(model: SetModel, log: Log) -> SetPricer:
+    """A curve that the user gave is exact. One that training fitted is pooled with this log's own."""
+    known = model.attention if model.attention and model.attention.is_identified else None
+    feedback = Feedback.of(log, known if known and not known.covariance.any() else None)
+    if known and feedback.attention is not known:
+        feedback = replace(
+            feedback, attention=feedback.attention.pooled_with(known) if feedback.attention else known
+        )
+    return SetPricer(feedback, partial(model.expected, log), model.reward_range)
+
+
+def plain_pricer(log: Log, forecast: Baseline, possible_rewards: tuple[float, ...] = ()) -> SetPricer:
+    table = np.asarray(forecast(slice(0, len(log))) if callable(forecast) else forecast)
+    if not np.isfinite(table).all():
+        raise InputError("forecast must be finite")
+    table, log = np.broadcast_to(table, (len(log), log.n_items)), log.self_encoded()
+    return SetPricer(Feedback.of(log), lambda rows, items: table[rows, items], possible_rewards)
+
+
+def checked_picks(picks: Any, log: Log) -> Ints:
+    actions = action_numbers("picks", picks, len(log))
+    rows, items = np.nonzero(actions >= 0)[0], actions[actions >= 0]
+    repeated = np.ones(len(rows), bool)
+    repeated[np.unique(np.c_[rows, items], axis=0, return_index=True)[1]] = False
+    for pick in np.flatnonzero(repeated | (items >= log.n_items) | ~log.allows(rows, items))[:1]:
+        raise InputError(
+            f"picks has action {items[pick]} in row {rows[pick]}, where it is repeated or not allowed"
+        )
+    return actions
