@@ -19,35 +19,36 @@ from ssplib.data import Log
 Predict = Callable[[Floats, Ints], Floats]  # from each pair's start time and edge
 
 
-def ridge_on_totals(log: Log, by_period: bool = False) -> Predict:
-    """A pace for each hour, and a correction for each edge, or also for each edge in each rush hour."""
-    lengths, cut = log.catalogue.numbers[:, 0], len(log) * 4 // 5
-    scale = np.sqrt(lengths / lengths.mean())
+def ridge_on_totals(log: Log) -> Predict:
+    """A pace, a delay a junction and a correction for each edge, all times a factor for the hour."""
+    lengths, cut, totals = log.catalogue.numbers[:, 0], len(log) * 4 // 5, log.row_totals
+    sizes = lengths / lengths.mean()
 
-    def design(times: Floats, edges: Ints) -> Any:
+    def period(times: Floats) -> Ints:
         hours, is_weekend = _clock(times)
-        blocks = [
-            _one_hot(np.zeros(len(edges), int), 1, 3 * scale[edges] ** 2),
-            _one_hot(hours.astype(int) + 24 * is_weekend, 48, scale[edges] ** 2),
-            _one_hot(edges, len(lengths), scale[edges]),
-        ]
-        if by_period:
-            blocks += [
-                _one_hot(edges, len(lengths), scale[edges] * ((hours >= a) & (hours < b) & ~is_weekend))
-                for a, b in ((6.5, 9.5), (15, 18.5))
-            ]
-        return sparse.hstack(blocks, format="csr")
+        return np.where(is_weekend, 48, (2 * hours).astype(int))
 
-    by_trip = _one_hot(log.rows, len(log), np.ones(len(log.rows))).T
-    X, totals = (by_trip @ design(log.times[log.rows], log.items)).tocsr(), log.row_totals
+    design = sparse.hstack(
+        [3 * np.c_[sizes, np.ones(len(sizes))], sparse.diags_array(sizes**0.5)], format="csr"
+    )
+    driven = sparse.csr_array(
+        (np.ones(len(log.items)), log.items, log.observed.starts.astype(np.int32)), (len(log), len(sizes))
+    )
+    X, periods = driven @ design, period(log.times)
+    typical = X[:, :2].toarray() @ np.linalg.lstsq(X[:, :2].toarray(), totals)[0]
+    sums, expected = (np.bincount(periods, each, 49) + 10 * totals.mean() for each in (totals, typical))
+    factors, weights = sums / expected, typical.mean() / np.maximum(typical, typical.mean() / 10)
+
+    def fit(penalty: float, rows: slice) -> Floats:
+        model = Ridge(penalty, fit_intercept=False, tol=1e-5)
+        slopes = model.fit(X[rows], (totals / factors[periods])[rows], weights[rows]).coef_
+        return np.maximum(design @ slopes, 0.2 * sizes * totals.sum() / (driven @ sizes).sum())
 
     def error(penalty: float) -> float:
-        model = Ridge(penalty, fit_intercept=False, tol=1e-6).fit(X[:cut], totals[:cut])
-        return float(np.abs(model.predict(X[cut:]) - totals[cut:]).mean())
+        return float(np.abs(driven @ fit(penalty, slice(cut)) * factors[periods] - totals)[cut:].mean())
 
-    model = Ridge(min(np.logspace(0, 3, 4), key=error), fit_intercept=False, tol=1e-6).fit(X, totals)
-    least = 0.2 * totals.sum() / lengths[log.items].sum() * lengths
-    return lambda times, edges: np.maximum(model.predict(design(times, edges)), least[edges])
+    costs = fit(min(np.logspace(0.5, 2.5, 5), key=error), slice(None))
+    return lambda times, edges: costs[edges] * factors[period(times)]
 
 
 def pooled_lightgbm(log: Log) -> Predict:
@@ -118,8 +119,3 @@ def lightgbm_on_readings(context: Floats, readings: Floats, costs: Floats) -> Fl
 def _clock(times: Floats) -> tuple[Floats, Any]:
     days, hours = np.divmod(times / 3600, 24)
     return hours, (days + 3) % 7 >= 5
-
-
-def _one_hot(codes: Ints, width: int, values: Floats) -> Any:
-    places = codes.astype(np.int32), np.arange(len(codes) + 1, dtype=np.int32)
-    return sparse.csr_array((values, *places), (len(codes), width))
