@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,35 +18,26 @@ from .grids import excess_on_grid
 from .labels import SIZE, Case
 from .measure import Table
 
-SEEDS = range(3)
+SEEDS, TRAIN, TEST = range(3), 10_000, 2_000
 
 
 def ablation(data: Path) -> Iterator[Table]:
     table = Table("The default forecaster without one member")
-    work = {
-        "Stepwise": ("rough grid: excess cost", lambda stack, seed: excess_on_grid("rough", stack, seed)),
-        "KernelRidge": (
-            "yeast, uniform: true labels",
-            lambda stack, seed: _labels(data, "yeast", stack, seed),
-        ),
-        "Screening": (
-            "bibtex, uniform: true labels",
-            lambda stack, seed: _labels(data, "bibtex", stack, seed),
-        ),
-        "ReducedRank": ("300 actions, 4 tastes: clicks", lambda stack, seed: _shop(stack, seed, towns=0)),
-        "CategoryEffects": (
-            "20 actions, 150 towns: clicks",
-            lambda stack, seed: _shop(stack, seed, towns=150),
-        ),
-    }
-    for name, (label, measure) in work.items():
+    for name, problem, measure in (
+        ("Stepwise", "rough grid: excess cost", partial(excess_on_grid, "rough")),
+        ("KernelRidge", "yeast, uniform: true labels", partial(_labels, data, "yeast")),
+        ("Screening", "bibtex, uniform: true labels", partial(_labels, data, "bibtex")),
+        ("Screening", "20 actions, a word each: clicks", partial(_shop, "words")),
+        ("ReducedRank", "300 actions, 4 tastes: clicks", partial(_shop, "tastes")),
+        ("CategoryEffects", "20 actions, 150 towns: clicks", partial(_shop, "towns")),
+    ):
         rest = [member for member in default_members() if type(member).__name__ != name]
         whole, without = (
-            [measure(Stack(members), seed) for seed in SEEDS] for members in (default_members(), rest)
+            [measure(Stack(each), seed) for seed in SEEDS] for each in (default_members(), rest)
         )
         change = np.subtract(without, whole).tolist()
         table.rows.append(
-            {"member": name, "problem": label, "default": whole, "without it": without, "change": change}
+            {"member": name, "problem": problem, "default": whole, "without it": without, "change": change}
         )
     yield table
 
@@ -55,24 +47,23 @@ def _labels(data: Path, name: str, stack: Stack, seed: int) -> float:
     return case.reward(case.ssplib(forecaster=stack, oracle=Guided(evidence=np.inf)))
 
 
-def _shop(stack: Stack, seed: int, towns: int) -> float:
-    """The true clicks of a set, where actions answer to a few tastes, or to the visitor's town."""
-    rng, n_rows, n_later, n_actions = np.random.default_rng(seed), 10_000, 2_000, 20 if towns else 300
-    numbers = rng.standard_normal((n_rows + n_later, 30))
+def _shop(cause: str, stack: Stack, seed: int) -> float:
+    """The true clicks of a set, where actions answer to a few tastes, to a word, or to the visitor's town."""
+    rng, n_actions = np.random.default_rng(seed), 300 if cause == "tastes" else 20
+    numbers = rng.standard_normal((TRAIN + TEST, 30))
     X, odds = (
         pl.from_numpy(numbers),
         numbers @ rng.standard_normal((30, 4)) @ rng.standard_normal((4, n_actions)) / 10,
     )
-    if towns:
-        town = rng.integers(towns, size=len(X))
-        X, odds = (
-            X.with_columns(town=pl.Series([f"town {n}" for n in town])),
-            odds / 2 + rng.standard_normal((towns, n_actions))[town],
-        )
-    chances, shown = expit(odds - 2), rng.random((n_rows, n_actions)).argsort(axis=1)[:, :SIZE]
-    clicks = 1.0 * (rng.random(shown.shape) < np.take_along_axis(chances[:n_rows], shown, axis=1))
+    if cause == "words":
+        X = 1.0 * (rng.random((TRAIN + TEST, 500)) < 0.05)
+        odds = 3 * X[:, :n_actions]
+    elif cause == "towns":
+        town = rng.integers(150, size=len(X))
+        X = X.with_columns(town=pl.Series([f"town {number}" for number in town]))
+        odds = odds / 2 + rng.standard_normal((150, n_actions))[town]
+    chances, shown = expit(odds - 2), rng.random((TRAIN, n_actions)).argsort(axis=1)[:, :SIZE]
+    clicks = 1.0 * (rng.random(shown.shape) < np.take_along_axis(chances[:TRAIN], shown, axis=1))
     selector = SetSelect(SIZE, forecaster=stack, oracle=Guided(evidence=np.inf))
-    selector.fit(X[:n_rows], clicks, shown, np.full(shown.shape, SIZE / n_actions))
-    return float(
-        np.take_along_axis(chances[n_rows:], selector.predict(X[n_rows:]), axis=1).sum(axis=1).mean()
-    )
+    selector.fit(X[:TRAIN], clicks, shown, np.full(shown.shape, SIZE / n_actions))
+    return float(np.take_along_axis(chances[TRAIN:], selector.predict(X[TRAIN:]), axis=1).sum(axis=1).mean())
