@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
+import polars as pl
 
 from oracles.arrays import Array, Floats, Ints, Mask
 from oracles.guided import Correction
@@ -18,6 +19,7 @@ from ssplib import PathGrid, SetSelect
 FORWARD = [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (1, 4), (2, 3), (2, 4), (3, 4)]
 BACKWARD = [(2, 1), (3, 1), (3, 2), (4, 2)]
 TARGETS = [4, 3]
+BRANDS = [0, 0, 1, 1, -1, 2]
 N_ROWS, N_FEATURES = 400, 2
 ROUNDING = 1e-4  # forecasters work in single precision. Decisions are compared exactly
 ATTENTION = [0.5, 0.25, 1]  # no slot is in its own place, and the order is not its own inverse
@@ -39,10 +41,11 @@ def corrected_router(edges: Sequence[tuple[int, int]], n_features: int = N_FEATU
 
 
 def corrected_selector(n_actions: int) -> SetSelect:
-    """Every reward was seen."""
+    """Every reward was seen, and most actions have a brand."""
     X, random = contexts(N_ROWS), np.random.default_rng(1)
     rewards = _signal(X, n_actions) + random.normal(0, 30, (N_ROWS, 1))
-    return SetSelect(3).fit(X, rewards)
+    brands = pl.DataFrame({"brand": [None if brand < 0 else f"b{brand}" for brand in BRANDS[:n_actions]]})
+    return SetSelect(3).fit(X, rewards, action_features=brands)
 
 
 def debiased_selector(n_actions: int) -> SetSelect:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from math import inf
 from typing import Any
 
@@ -17,6 +18,7 @@ from .enumeration import (
     default_sets,
     feedback,
     hierarchy,
+    large,
     merged,
     recorded,
     route_values,
@@ -93,6 +95,7 @@ def _path_grid(full: bool) -> Iterator[Study]:
     yield enumeration(scope, ["grid-reduction"], training.check_route_training, layouts_trained)
     closed = (*BINARY, inf)
     roads = [(3, closed, 3, 0), (3, closed, 3, 1), (3, FINE, 3, 0), (4, BINARY, 4, 0), (4, (1, 2), 3, 1)]
+    roads += [(3, (1, 3), 3, 2)]
     roads += [(4, closed, 3, 1), (4, closed, 4, 0), (4, (1, 3), 6, 0), (5, (1, 3), 5, 0)] * full
     scope = f"n <= {4 + full}, graphs of a few two-way roads, every contraction order and pair of ends"
     yield enumeration(scope, ["hierarchy-shortcut"], hierarchy.check_hierarchy, roads)
@@ -105,6 +108,8 @@ def _set_select(most: int) -> Iterator[Study]:
     scope = f"K <= {most}, rewards in {THREE}, every forbidden set"
     shards = [shard for n_actions, n in n_parts.items() for shard in _parts(n, n_actions, THREE, 1)]
     yield enumeration(f"{scope}, policy and l", sets.CLAIMS, sets.check_policies, shards)
+    scope_kept = "K = 4, every mask, with picks passed on in and out of fold"
+    yield enumeration(scope_kept, ["select-reduction"], training.check_set_training, [(4,)])
     noisy = f"K <= 4, two scenarios of rewards in {THREE}, every forbidden set, policy and l"
     yield enumeration(noisy, sets.CLAIMS, sets.check_policies, _up_to(4, THREE, 2))
     shards = [shard for n_actions, n in n_parts.items() for shard in _parts(n, n_actions, THREE)]
@@ -136,12 +141,17 @@ def _default_policy(full: bool) -> Iterator[Study]:
     )
     yield study(
         "a city large enough for the hierarchy and for shared forecasts; floats",
-        check=default_routes.check_city,
+        check=large.check_city,
     )
     yield study(
-        "n <= 7, seeded graphs, corrections and costs in whole numbers, which tie and close cycles",
+        "a long road, and a graph too dense to contract",
+        check=large.check_shape,
+        shards=[("road",), ("web",)],
+    )
+    yield study(
+        "n <= 12, seeded graphs, corrections and costs in whole numbers, which tie and close cycles",
         check=default_routes.check_scripted,
-        shards=[(seed,) for seed in range(60 if full else 6)],
+        shards=list(product((5, 7, 12), ("acyclic", "cyclic", "published"), range(10 if full else 1))),
     )
     yield study(
         "K = 6, corrected, debiased and pessimistic models, every forbidden set, caps, candidates, batches",

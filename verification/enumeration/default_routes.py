@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from itertools import combinations, permutations, product
+from dataclasses import replace
+from itertools import combinations, pairwise, permutations, product
 from typing import Any
 
 import networkx as nx
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from oracles.arrays import Array, Floats, Ints, Mask
 from oracles.guided import MAX_FEATURES_FOR_PRODUCTS, Correction, Guided
@@ -16,8 +15,8 @@ from ssplib import PathGrid
 from ssplib.errors import NoRouteError
 from ssplib.graphs.network import Network
 from ssplib.graphs.routes import Routes
-from ssplib.graphs.shortest import _hierarchy_if_quicker
-from ssplib.routes.batches import CROWD
+from ssplib.graphs.shortest import flatten_cycles
+from ssplib.routes.batches import MIN_EDGES_TO_SHARE
 from ssplib.routes.grid import STAY, Cell, Grid
 from ssplib.routes.model import SEARCH_BATCH
 from ssplib.routes.path_grid import decode, remove_cycles, sweep
@@ -25,15 +24,18 @@ from ssplib.routes.policy import CellClassifier, RoutePolicy
 
 from .. import fitted
 from ..study import Ledger
+from .complete import make_grid
 
 CLAIM = "default-policy"
 # Each layout's edges, and its number of features. A correction takes products only of a few.
+# On a graph of many edges, equal rows share their forecast.
 LAYOUTS = {
     "acyclic": (fitted.FORWARD, 2),
     "cyclic": (fitted.FORWARD + fitted.BACKWARD, 2),
+    "padded": (fitted.FORWARD + list(pairwise(range(5, 5 + MIN_EDGES_TO_SHARE))), 2),
     "wide": (fitted.FORWARD, MAX_FEATURES_FOR_PRODUCTS + 1),
 }
-N_CONTEXTS, CITY_SIDE = 5, 24
+N_CONTEXTS = 5
 Arcs = list[list[int] | None]
 
 
@@ -42,10 +44,10 @@ def check_corrected(ledger: Ledger, layout: str) -> None:
     edges, n_features = LAYOUTS[layout]
     router = fitted.corrected_router(edges, n_features)
     model, network = router.fitted, router.network_
-    closures = [np.isin(range(len(edges)), pair) for pair in combinations(range(len(edges) + 2), 2)]
+    closures = [np.isin(range(len(edges)), pair) for pair in combinations(range(-2, len(edges[:13])), 2)]
     situations = list(product(fitted.contexts(N_CONTEXTS, 3, n_features), closures))
     X, closed = map(np.array, zip(*situations, strict=True))
-    forecast, features = _forecast(router, X), router.requests(X).features
+    forecast, features = pair_forecast(router, X), router.requests(X).features
     prices = np.where(closed, np.inf, forecast)
     prices[:, model.unobserved] += 1e4  # a last resort
 
@@ -79,10 +81,13 @@ def check_corrected(ledger: Ledger, layout: str) -> None:
     compare("in batches", many, found)
     priced = np.allclose(costs, forecast[rows[many][found.arc_rows], found.arc_edges], atol=fitted.ROUNDING)
     ledger.check(CLAIM, priced, f"{layout}: the routes' arcs do not have their own row's forecast")
+    compare("in small groups", every[:1500], ask(every[:1500], rows[every[:1500]])[0])
     compare("as walks", every, ask(every, rows[every], walks=True)[0], walks)
     for row in range(0, len(X), 37):
         asked = every[rows[every] == row]
         compare("under one row", asked, ask(asked, rows[asked[:1]])[0])
+        banned = replace(router.requests(X[[row]]), banned=np.flatnonzero(closed[row]))
+        compare("closed for all rows", asked, model.routes(banned, sources[asked], targets[asked]))
         table = router.matrix(X[[row]], list(range(5)), closed=closed[[row]])
         cheapest = Routes.from_lists(network, sources, plain).take(rows == row).costs(forecast[[row]])
         agrees = np.isclose(
@@ -105,56 +110,12 @@ def check_corrected(ledger: Ledger, layout: str) -> None:
         compare("with nothing closed", asked, router.routes(X[rows[asked]], target=target))
 
 
-def check_city(ledger: Ledger) -> None:
-    """No cell has a classifier, so the reduction gives a cheapest route. SciPy finds that route's cost."""
-    graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(CITY_SIDE, CITY_SIDE).to_directed())
-    random, n, n_edges = np.random.default_rng(0), len(graph), len(graph.edges)
-    X = fitted.contexts(30)
-    router = PathGrid(graph).fit(X, random.uniform(2, 4, n_edges) + X @ random.uniform(-1, 1, (2, n_edges)))
-    # Situations 0 and 1 are asked about often enough for the hierarchy. Some differ in their closures alone.
-    X = fitted.contexts(150, 3)[np.r_[0, 0, 1, 1, :150]]
-    closed = random.random((len(X), n_edges)) < 0.1
-    closed[3] = closed[2]
-    prices = np.where(closed, np.inf, _forecast(router, X))
-    rows = np.r_[np.repeat([0, 1], n), np.repeat([2, 4], CROWD), np.tile(np.arange(5, len(X)), 2), 3]
-    sources, targets = random.integers(n, size=len(rows)), np.arange(len(rows)) % n
-    order = random.permutation(len(rows))
-    rows, targets = rows[order], targets[order]
-    network = router.network_
-    is_used = _hierarchy_if_quicker(network, prices[0], targets[rows == 0]) is not None
-    ledger.check(CLAIM, is_used, "the city is too small for the hierarchy")
-
-    def distances(row: int, starts: Ints) -> Floats:
-        links = sparse.csr_array((prices[row, network.arc_edges], (network.tails, network.heads)), (n, n))
-        return dijkstra(links, indices=starts)
-
-    least = np.empty(len(rows))
-    for row in range(len(X)):
-        asked = np.flatnonzero(rows == row)
-        least[asked] = distances(row, sources[asked])[np.arange(len(asked)), targets[asked]]
-    routes = router.routes(X[rows], closed[rows], sources, targets)
-    reached = np.insert(network.heads[routes.arcs], routes.starts[:-1], sources)
-    left = np.insert(network.tails[routes.arcs], routes.starts[1:], np.where(routes.found, targets, sources))
-    costs = np.where(routes.found, routes.costs(prices[rows]), np.inf)
-    ledger.check(
-        CLAIM,
-        np.isclose(costs, least, atol=fitted.ROUNDING) & np.array_equal(reached, left),
-        lambda at: f"the city, row {at} from {sources[at]} to {targets[at]}",
-    )
-    for stops in order[order < n], order[order < n][:5]:
-        table = router.matrix(X[:1], sources[:40], stops, closed[:1])
-        agrees = np.allclose(table, distances(0, sources[:40])[:, stops], atol=fitted.ROUNDING)
-        ledger.check(CLAIM, agrees, f"the city's matrix to {len(stops)} stops")
-
-
-def check_scripted(ledger: Ledger, seed: int) -> None:
+def check_scripted(ledger: Ledger, n: int, layout: str, seed: int) -> None:
     """Fitted corrections are mild. These are wild, so that walks loop, and are whole, so that offers tie."""
-    random, n, n_rows = np.random.default_rng(seed), 5 + seed % 3, 600
-    graph = nx.empty_graph(n, nx.DiGraph)
-    pairs = permutations(range(n), 2) if seed % 6 else combinations(range(n), 2)
-    graph.add_edges_from(pair for pair in pairs if random.random() < 0.8)
-    grid, width = Grid(Network.from_graph(graph), n - 1), MAX_FEATURES_FOR_PRODUCTS + 1
-    classifiers = {}
+    random, n_rows = np.random.default_rng(seed), 600
+    pairs = combinations(range(n), 2) if layout == "acyclic" else permutations(range(n), 2)
+    grid = make_grid(n, [pair for pair in pairs if random.random() < 0.8], published=layout == "published")
+    width, network, classifiers = MAX_FEATURES_FOR_PRODUCTS + 1, grid.network, {}
     for stage, vertex in random.permutation(list(product(range(1, n), range(n - 1))))[n:].tolist():
         n_classes, oracle = len(grid.classes[vertex][0]), Guided()
         slopes = 1.0 * random.integers(-2, 3, (1 + width, n_classes))
@@ -162,18 +123,24 @@ def check_scripted(ledger: Ledger, seed: int) -> None:
             None,
             Correction(None, np.ones(width), np.full(width, 0.5), slopes),
         )
-        classifiers[stage, vertex] = CellClassifier(oracle, random.random(n_classes) < 0.9)
-    policy, network = RoutePolicy(grid, classifiers, True, 0, 0), grid.network
+        classifiers[stage, vertex] = CellClassifier(oracle, random.random(n_classes) < 0.95)
+    policy = RoutePolicy(grid, classifiers, True, 0, 0)
     X, sources = 1 + random.integers(-1, 2, (n_rows, width)) / 2, random.integers(n, size=n_rows)
-    prices = random.choice([0, 1, 2, 3, np.inf], (n_rows, len(graph.edges)))
-    walks = _walks(policy, X, prices, sources)
+    prices = random.choice([0, 1, 2, 3, np.inf], (n_rows, len(network.edges)))
+    prices[:20] -= prices[:20] == 0  # negative cycles, which are flattened first
+    walks = _walks(policy, X, flatten_cycles(network, prices, grid.target), sources)
     expected = Routes.from_lists(network, sources, _simple(network, walks, sources))
     agrees = _equal(policy.routes(X, prices, sources), expected)
     agrees &= _equal(policy.walk_routes(X, prices, sources), Routes.from_lists(network, sources, walks))
-    ledger.check(CLAIM, agrees & (policy.shifts is not None), lambda row: f"seed {seed}, row {row}")
+    is_compiled = policy.shifts is not None
+    ledger.check(
+        CLAIM,
+        agrees & (is_compiled != grid.published),
+        lambda row: f"n = {n}, {layout}, seed {seed}, row {row}",
+    )
 
 
-def _forecast(router: PathGrid, X: Floats) -> Floats:
+def pair_forecast(router: PathGrid, X: Floats) -> Floats:
     """Asked for pair by pair, whereas routing asks for whole rows."""
     rows, edges = np.indices((len(X), len(router.network_.edges))).reshape(2, -1)
     return router.fitted.expected(router.requests(X), rows, edges).reshape(len(X), -1)

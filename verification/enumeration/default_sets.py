@@ -21,14 +21,15 @@ from .. import fitted
 from ..study import Ledger
 from .brute import assignments
 
-CLAIM, N_ACTIONS, N_CONTEXTS = "default-policy", 6, 8
+CLAIM, N_ACTIONS, N_CONTEXTS = "default-policy", 6, 5
 KINDS = {
     "corrected": fitted.corrected_selector,
     "debiased": fitted.debiased_selector,
     "pessimistic": fitted.pessimistic_selector,
 }
-BRANDS = Caps(np.array([0, 0, 1, 1, -1, 2]), np.array([1, 1, 2]))
+BRANDS = Caps(np.array(fitted.BRANDS), np.array([1, 1, 2]))
 SHELVES = Caps(np.array([0, 0, 0, 0, 0, 1]), np.array([2, 0]))
+BY_NAME: dict[str, Any] = {"brand": 1}
 CAPS: list[dict[str, Any]] = [{}, {"brand": BRANDS}, {"brand": BRANDS, "shelf": SHELVES}]
 
 
@@ -48,11 +49,13 @@ class Classifier:
 
 
 def check_selector(ledger: Ledger, kind: str) -> None:
-    """Every forbidden set in some contexts: as a mask, as candidates, beside a new action, and in batches."""
+    """Every forbidden set in some contexts: as a mask, as candidates, beside new actions, and in batches."""
     selector = KINDS[kind](N_ACTIONS)
     model, random = selector.fitted, np.random.default_rng(0)
-    for n_actions in N_ACTIONS + 1, N_ACTIONS:
+    for n_actions, is_described in (N_ACTIONS + 2, True), (N_ACTIONS + 2, False), (N_ACTIONS, False):
+        model = replace(model, support=replace(model.support, describes_items=is_described))
         masks = assignments((0, 1), n_actions).T.astype(bool)
+        masks = masks[masks[:, N_ACTIONS:].sum(axis=1) < 2]  # new actions would tie
         situations = product(fitted.contexts(N_CONTEXTS, 3), masks)
         X, allowed = map(np.array, zip(*situations, strict=True))
         requests = replace(selector._requests(X, None, None), new_items=Names(range(N_ACTIONS, n_actions)))
@@ -69,7 +72,7 @@ def check_selector(ledger: Ledger, kind: str) -> None:
             "candidates": replace(requests, candidates=candidates(allowed)),
             "both": replace(requests, candidates=candidates(listed), excluded=Pairs.of_mask(~allowed)),
         }
-        for size, at_most in product((1, 2, 3), CAPS):
+        for size, at_most in product((1, 2, 3), [BY_NAME] * (kind == "corrected") + CAPS):
             query = Query(context=requests.features, allowed=allowed, hints=-rewards)
             picks = _laid_out(model, _decoded(model.policies[:size], query, at_most))
             scores = np.where(picks >= 0, np.take_along_axis(rewards, picks, axis=1), np.nan)
@@ -88,6 +91,14 @@ def check_selector(ledger: Ledger, kind: str) -> None:
         )
         ledger.check(CLAIM, agrees.all(), f"{kind}: the appeals of single pairs")
 
+    for banned in masks[::9]:
+        served, rows = (
+            model.picks(replace(requests, banned=np.flatnonzero(~banned)), None, CAPS[-1]),
+            (allowed == banned).all(axis=1),
+        )
+        ledger.check(
+            CLAIM, (served[rows] == picks[rows]).all(), f"{kind}, with only {banned} left to all rows"
+        )
     many = random.integers(len(X), size=CHUNK_CELLS // N_ACTIONS + len(X))
     served = selector.predict(X[many], allowed[many], at_most=CAPS[-1])
     ledger.check(CLAIM, (served == picks[many]).all(axis=1), lambda row: f"{kind}, in batches: row {row}")
@@ -111,9 +122,10 @@ def _rewards(model: SetModel, requests: Requests) -> tuple[Floats, Floats]:
 
     rewards = plain = table(forecast.base if isinstance(forecast, Debiased) else forecast)
     if isinstance(forecast, Debiased):
-        rewards = plain * forecast.gains[: shape[1]] + forecast.offsets[: shape[1]]
+        entries = [*range(N_ACTIONS), *[N_ACTIONS] * len(requests.new_items)]
+        rewards = plain * forecast.gains[entries] + forecast.offsets[entries]
         if forecast.context is not None:
-            rewards += fitted.shifts(forecast.context, requests.features)[:, : shape[1]]
+            rewards += fitted.shifts(forecast.context, requests.features)[:, entries]
     support: Any = model.support
     trust = np.ones(shape)
     if support.logger is not None:
@@ -124,7 +136,8 @@ def _rewards(model: SetModel, requests: Requests) -> tuple[Floats, Floats]:
 
 def _decoded(oracles: Any, query: Query, at_most: dict[str, Caps]) -> Ints:
     n_new = query.allowed.shape[1] - N_ACTIONS
-    caps = [Caps(np.r_[each.groups, np.full(n_new, -1)], each.most) for each in at_most.values()]
+    given = [Caps(BRANDS.groups, 1)] if at_most is BY_NAME else at_most.values()
+    caps = [Caps(np.r_[each.groups, np.full(n_new, -1)], each.most) for each in given]
     classifiers: Any = [Classifier(oracle) for oracle in oracles]
     return decode(classifiers, query, caps)
 

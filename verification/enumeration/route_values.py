@@ -42,6 +42,9 @@ def check_pricer(ledger: Ledger, as_totals: bool, odds: int) -> None:
     for draws in _loggers():
         others = tuple(draw if draw < 0 else (draw + 1) % len(PATHS) for draw in draws)
         contexts, log = _log([draws] + [others] * odds, [0] + [1] * odds, as_totals)
+        if not as_totals:  # each edge is timed twice, with an error of either sign
+            twice = Pairs.of_sizes(2 * log.observed.sizes, log.items.repeat(2))
+            log = replace(log, observed=twice, values=(log.values[:, None] + [3, -3]).ravel())
         routes = [_routes(log, np.take(policy, contexts)) for policy in POLICIES]
         truths = [(TOTALS[0, first] + odds * TOTALS[1, second]) / (1 + odds) for first, second in POLICIES]
         is_timed = [all(map(partial(_is_timed, as_totals), policy, (draws, others))) for policy in POLICIES]
@@ -65,12 +68,14 @@ def check_report(ledger: Ledger) -> None:
     """In so small a log the pricer takes each edge's rate as its chance, which these loggers make right."""
     router = PathGrid(GRAPH, 0, 3, ExactLP(), None).fit([[0], [1], [1]], MEANS[[0, 1, 1]] + 0.5)
     best, static = TOTALS.min(axis=1).mean(), TOTALS[:, (TOTALS[0] + 2 * TOTALS[1]).argmin()].mean()
-    for draws in _loggers():
-        if {0, 1} <= set(draws):
-            X, costs = np.array([[0], [1], [0]]).repeat([8, 8, 1], axis=0), _log([draws] * 2, [0, 1])[1].costs
-            result = evaluate_routes(router, X, np.vstack([costs, np.full(len(NOISE), np.inf)]))
-            figures = result.mean_cost, result.static_cost, result.saving, result.skipped_rows
-            ledger.check(CLAIM, figures == (best, static, static - best, 1), f"drivers {draws}: {figures}")
+    X, closed = np.array([[0], [1], [0]]).repeat([8, 8, 1], axis=0), np.full(len(NOISE), np.inf)
+    complete = MEANS[X[:-1, 0]] + np.outer([1, -1] * 8, NOISE)
+    partial_logs = [_log([draws] * 2, [0, 1])[1].costs for draws in _loggers() if {0, 1} <= set(draws)]
+    for costs in complete, *partial_logs:
+        result = evaluate_routes(router, X, costs := np.vstack([costs, closed]))
+        figures = result.mean_cost, result.static_cost, result.saving, result.skipped_rows
+        holds = figures == (best, static, static - best, 1) and router.score(X, costs) == -best
+        ledger.check(CLAIM, holds, f"{figures} on the costs {costs.tolist()}")
 
 
 def _loggers() -> Iterator[Draws]:

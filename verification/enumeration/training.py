@@ -15,6 +15,7 @@ from ssplib.routes.grid import Cell, is_complete
 from ssplib.routes.history import History
 from ssplib.routes.path_grid import sweep
 from ssplib.routes.policy import RoutePolicy
+from ssplib.sets.set_select import induced_problem, train
 
 from ..fitted import least_allowed
 from ..study import Ledger
@@ -86,6 +87,22 @@ def _is_trained(policy: RoutePolicy, history: History, paid: Array) -> bool:
         and np.array_equal(paid, from_source[-1])
         and (policy.n_cells, policy.n_stages) == (sum(map(len, stages)), len(stages))
     )
+
+
+def check_set_training(ledger: Ledger, n_actions: int) -> None:
+    """Each position is forbidden the earlier picks: by default, those that were made out of fold."""
+    allowed = assignments((0, 1), n_actions).T.astype(bool)
+    weights = 1.0 + np.arange(len(allowed))
+    problem = induced_problem(allowed, allowed, 1.0 * allowed, weights=weights)
+    for options, ranks in (
+        ({}, allowed.cumsum(axis=1)),
+        ({"held_out": False}, allowed[:, ::-1].cumsum(axis=1)[:, ::-1]),
+    ):
+        policies: Any = train(Recorder(), problem, n_actions, **dict[str, Any](options))
+        for position, policy in enumerate(policies):
+            holds = (policy.problem.allowed == allowed & (ranks > position)).all(axis=1)
+            holds &= policy.problem.weights == weights
+            ledger.check("select-reduction", holds, f"position {position}, {options}")
 
 
 def check_hints_and_weights(ledger: Ledger, n_classes: int) -> None:
