@@ -31,6 +31,8 @@ def questions(
     rows = np.zeros(max(lists), int) if lists and len(requests) == 1 else np.arange(len(requests))
 
     def filled(role: str, given: Any, own: Ints | None, fitted: list[int]) -> Ints:
+        if given is None and own is None and len(fitted) == 1 and fitted[0] >= 0:
+            return np.full(len(rows), fitted[0])
         ends = np.full(1, -1) if given is None else vertices(network, given, role)
         if is_by_row(given) and len(ends) != len(rows):
             raise InputError(f"{role} lists {len(ends):,} nodes, for {len(rows):,} rows")

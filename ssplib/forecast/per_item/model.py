@@ -22,6 +22,7 @@ from .projection import Inputs, Projection
 BATCH_CELLS = 400_000
 # One pair alone costs about as much as this many in a whole row.
 PAIR_COST = 50
+FEW_SLOPES = 20_000
 
 
 @saved("item-model", "link intercepts slopes basis basis_slopes local_slopes")
@@ -45,7 +46,7 @@ class ItemModel:
         if self.basis is not None:
             if self.basis not in expansions:
                 expansions[self.basis] = self.basis.expand(inputs)
-            terms.append(_product(expansions[self.basis], self.basis_slopes, pairs))
+            terms.append(_product(expansions[self.basis], self._basis_slopes, pairs))
         if self.local_slopes is not None and inputs.local is not None:
             terms.append(
                 np.einsum("...ck,ck->...c", inputs.local[pairs or slice(None)], self.local_slopes[items])
@@ -54,6 +55,12 @@ class ItemModel:
         for term in [*others, self.intercepts[items]]:
             scores += term
         return self.link.curve(scores, items)
+
+    @cached_property
+    def _basis_slopes(self) -> Matrix:
+        """SciPy takes longer to set up a sparse product than a small dense one takes."""
+        slopes: Any = self.basis_slopes
+        return dense(slopes) if np.prod(slopes.shape) <= FEW_SLOPES else slopes
 
 
 @saved("item-regressions", "projection models weights levels")
