@@ -61,7 +61,8 @@ def check_totals(ledger: Ledger, n_actions: int, sizes: Sequence[int], denominat
     sets = [shown for shown in subsets(n_actions) if len(shown) in sizes]
     for logger in every_logger(sets, denominator):
         gamma, shown = pair_chances(logger, n_actions), slots(logger)
-        inverse = as_fractions(pseudoinverse(gamma.astype(float)))
+        rounded = gamma.astype(float) + 1e-13 * np.eye(n_actions)  # as if it had been through a file
+        inverse = as_fractions(pseudoinverse(rounded))
         projection = gamma @ inverse
         # Penrose's conditions show that rounding to fractions found the exact pseudoinverse.
         exact = (
