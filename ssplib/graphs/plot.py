@@ -27,9 +27,11 @@ from .routes import Routes
 
 NodeLists: TypeAlias = Sequence[Sequence[Hashable] | None]
 Trip: TypeAlias = tuple[Hashable, Hashable, tuple[Edge, ...]]  # source, target and edges
+Times: TypeAlias = dict[tuple[Hashable, Hashable], list[list[float]]]  # by ends: each with any low and high
 
 ROUTE_COLOUR, STATIC_COLOUR, ROAD_COLOUR, INK = "#1f6aa8", "#ffa01e", "#c4c8cc", "#202428"
-MOST_LABELLED_NODES, MOST_LABELLED_ENDS, MOST_DOTTED_NODES, LONGEST_LABEL = 60, 10, 300, 24
+PAIR_COLOURS = (ROUTE_COLOUR, "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#8c6d1f", "#6a3d9a", "#5f6368")
+MOST_LABELLED_NODES, MOST_DOTTED_NODES, LONGEST_LABEL = 60, 300, 24
 INCHES, MARGIN = np.array([9, 6.4]), 0.13
 
 
@@ -42,17 +44,20 @@ def plot_routes(
 ) -> Figure:
     """Draw routes along their streets, with each road as wide as the share of the routes that take it.
 
+    A few different pairs of ends get a colour and a line of the legend each.
+
     Args:
         graph: nodes are placed by `lon` and `lat`, or `x` and `y`, and otherwise by an invented layout.
             A large graph is shown only around the routes.
         routes: what `PathGrid.predict` returns, or the `routes` of an evaluation.
-        static_routes: routes to compare with. The commonest is drawn dashed.
+        static_routes: routes to compare with. If they share their ends, the commonest is drawn dashed.
         title: shown as plain text.
-        eta: each route's travel time, or rows of that with its low and high. It is written at the target.
+        eta: each route's travel time, or rows of that with its low and high. It is written with the target.
     """
     rows = _trips(graph, routes)
     taken, times = Counter(filter(None, rows)), _times(rows, eta)
-    static = [trip for trip, _ in Counter(filter(None, _trips(graph, static_routes))).most_common(1)]
+    others = Counter(filter(None, _trips(graph, static_routes)))
+    static = [trip for trip, _ in others.most_common(len({trip[:2] for trip in others}) == 1)]
     visited = {node for trip in [*taken, *static] for edge in (trip, *trip[2]) for node in edge[:2]}
     lines, notes = _lines(graph, visited)
     counts = Counter[Edge]()
@@ -67,17 +72,25 @@ def plot_routes(
     is_small = len(graph) <= MOST_LABELLED_NODES
     shown = [lines.points[node] for node in (graph if is_small or not visited else visited)]
     _draw_map(axes, lines, np.vstack([np.empty((0, 2)), *shown, *roads, *dashed]))
-    widths = [_width(count / taken.total()) for count in counts.values()]
-    axes.add_collection(LineCollection(roads, color=ROUTE_COLOUR, linewidth=widths, capstyle="round"))
-    shares = ((1, "every route"), (0.25, "a quarter"), (0, "a few")) if len(taken) > 1 else ((1, "route"),)
-    key = [Line2D([], [], color=ROUTE_COLOUR, linewidth=_width(share), label=name) for share, name in shares]
+    pairs = list(dict.fromkeys(trip[:2] for trip in taken))
+    if by_pair := 1 < len(pairs) <= len(PAIR_COLOURS):
+        key = _draw_pairs(axes, lines, list(taken), pairs, times)
+    else:
+        key = _draw_shares(axes, roads, [count / taken.total() for count in counts.values()], len(taken) > 1)
+        for role, marker in enumerate("os"):
+            points = [lines.points[pair[role]] for pair in pairs]
+            _mark(axes, points, marker, INK, 9 if len(pairs) == 1 else 4)
+        if times and len(pairs) > 1:
+            notes.append(_eta_text([time for values in times.values() for time in values]))
     for line in dashed:
         key += axes.plot(*line.T, color=STATIC_COLOUR, linewidth=1.8, dashes=(3, 2), label="static route")
-    if not _draw_ends(axes, lines, list(taken), times, is_small) and times:
-        notes.append(_eta_text([time for values in times.values() for time in values]))
-    figure.legend(
-        handles=key, loc="outside lower center", ncols=len(key), frameon=False, title="\n".join(notes)
+    _name_nodes(axes, lines, next(iter(taken)) if len(pairs) == 1 else None, times, is_small)
+    columns = 1 if by_pair else len(key)
+    legend = figure.legend(
+        handles=key, loc="outside lower center", ncols=columns, frameon=False, title="\n".join(notes)
     )
+    for text in legend.get_texts():
+        text.set(parse_math=False, usetex=False)
     return figure
 
 
@@ -94,15 +107,14 @@ def _trips(graph: nx.Graph, routes: Routes | NodeLists) -> list[Trip | None]:
     ]
 
 
-def _times(rows: list[Trip | None], eta: ArrayLike | None) -> dict[Hashable, list[list[float]]]:
-    """The travel times to each target, each with any low and high."""
-    times: dict[Hashable, list[list[float]]] = {}
+def _times(rows: list[Trip | None], eta: ArrayLike | None) -> Times:
+    times: Times = {}
     if eta is not None:
         if len(values := np.column_stack([np.asarray(eta, float)])) != len(rows):
             raise InputError(f"eta must have a time for each of the {len(rows)} routes; got {len(values)}")
         for trip, time in zip(rows, values.tolist(), strict=True):
             if trip and np.isfinite(time[0]):
-                times.setdefault(trip[1], []).append(time)
+                times.setdefault(trip[:2], []).append(time)
     return times
 
 
@@ -158,32 +170,57 @@ def _draw_map(axes: Axes, lines: Lines, shown: Floats) -> None:
         axes.plot(*points.T, ".", markersize=6, color="#80868c", zorder=3)
 
 
-def _draw_ends(
-    axes: Axes, lines: Lines, trips: list[Trip], times: dict[Hashable, list[list[float]]], name_all: bool
-) -> bool:
-    """Mark where routes start and end. Returns whether there was room for their names and times."""
-    roles = {trip[0]: "from " for trip in trips} | {trip[1]: "to " for trip in trips}
-    has_room = len(roles) <= MOST_LABELLED_ENDS
-    for role, marker in (("from ", "o"), ("to ", "s")):
-        points = np.reshape([lines.points[node] for node in roles if roles[node] == role], (-1, 2))
-        axes.plot(
-            *points.T, marker, markersize=9 if has_room else 4, color=INK, markeredgecolor="white", zorder=5.5
-        )
-    # A label goes on the side that its route does not leave by.
-    beside = {t[0]: t[2][len(t[2]) // 4][1] for t in trips if t[2]} | {
-        t[1]: t[2][-1 - len(t[2]) // 4][0] for t in trips if t[2]
-    }
-    for node in lines.points if name_all else roles if has_room else ():
-        name, role = str(node), roles.get(node, "") * has_room
-        text = role + (name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…")
-        below = bool(role) and lines.points[beside.get(node, node)][1] > lines.points[node][1]
+def _draw_shares(axes: Axes, roads: list[Floats], shares: list[float], differ: bool) -> list[Line2D]:
+    """Roads as wide as their shares of the routes. Returns the legend's entries."""
+    widths = [*map(_width, shares)]
+    axes.add_collection(LineCollection(roads, color=ROUTE_COLOUR, linewidth=widths, capstyle="round"))
+    key = ((1, "every route"), (0.25, "a quarter"), (0, "a few")) if differ else ((1, "route"),)
+    return [Line2D([], [], color=ROUTE_COLOUR, linewidth=_width(share), label=name) for share, name in key]
+
+
+def _draw_pairs(
+    axes: Axes, lines: Lines, trips: list[Trip], pairs: list[tuple[Hashable, Hashable]], times: Times
+) -> list[Line2D]:
+    """The routes of each pair of ends in a colour. Later ones are thinner, so a shared road shows all."""
+    key = []
+    for pair, colour, width in zip(pairs, PAIR_COLOURS, np.linspace(6, 1.5, len(pairs)), strict=False):
+        roads = [lines.of_route(trip[0], trip[2]) for trip in trips if trip[:2] == pair]
+        axes.add_collection(LineCollection(roads, color=colour, linewidth=width, capstyle="round"))
+        for node, marker in zip(pair, "os", strict=True):
+            _mark(axes, [lines.points[node]], marker, colour, 11)
+        label = f"● {_name(pair[0])} to ■ {_name(pair[1])}"
+        label += f": {_eta_text(times[pair])}" if pair in times else ""
+        key.append(Line2D([], [], color=colour, linewidth=width, label=label))
+    return key
+
+
+def _mark(axes: Axes, points: list[Any], marker: str, colour: str, size: int) -> None:
+    x, y = np.reshape(points, (-1, 2)).T
+    axes.plot(x, y, marker, markersize=size, color=colour, markeredgecolor="white", zorder=5.5)
+
+
+def _name(node: Hashable) -> str:
+    return name if len(name := str(node)) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
+
+
+def _name_nodes(axes: Axes, lines: Lines, trip: Trip | None, times: Times, name_all: bool) -> None:
+    """Name the ends of the trip, with its time, and perhaps every other node."""
+    ends, beside = dict[Hashable, str](), {}
+    if trip:
+        source, target, edges = trip
+        eta = f"\n{_eta_text(times[source, target])}" if times else ""
+        ends = {source: f"from {_name(source)}", target: f"to {_name(target)}{eta}"}
+        if edges:  # A label goes on the side that its route does not leave by.
+            beside = {source: edges[len(edges) // 4][1], target: edges[-1 - len(edges) // 4][0]}
+    for node in lines.points if name_all else ends:
+        below, is_end = lines.points[beside.get(node, node)][1] > lines.points[node][1], node in ends
         style: dict[str, Any] = (
-            {"fontsize": 10, "fontweight": "bold", "zorder": 6} if role else {"fontsize": 7.5, "zorder": 5}
+            {"fontsize": 10, "fontweight": "bold", "zorder": 6} if is_end else {"fontsize": 7.5, "zorder": 6}
         )
         axes.annotate(
-            text + (f"\n{_eta_text(times[node])}" if role and node in times else ""),
+            ends.get(node, _name(node)),
             tuple(lines.points[node]),
-            xytext=(0, -8 if below else 8 if role else 4),
+            xytext=(0, -8 if below else 8 if is_end else 5),
             textcoords="offset points",
             horizontalalignment="center",
             verticalalignment="top" if below else "bottom",
@@ -193,4 +230,3 @@ def _draw_ends(
             usetex=False,
             **style,
         )
-    return has_room

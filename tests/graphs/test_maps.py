@@ -171,6 +171,15 @@ def test_a_route_in_a_city_fills_the_plot_and_shows_its_time():
         plot_routes(graph, [[0, 1]], eta=[1, 2])
 
 
+def test_a_few_trips_get_a_colour_and_a_time_each_and_no_lone_static_route():
+    graph, routes = path(*((7 + n / 100, 50) for n in range(100))), [[0, 1, 2], [1, 2]]
+    figure = plot_routes(graph, routes, routes, eta=[(20, 15, 30), (10, 7, 16)])
+    legend = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert legend == ["● 0 to ■ 2: eta 20 (15 to 30)", "● 1 to ■ 2: eta 10 (7 to 16)"]
+    first, second = figure.axes[0].collections[1:]
+    assert (first.get_color() != second.get_color()).any() and not figure.axes[0].texts
+
+
 def test_a_plot_across_180_degrees_is_not_drawn_round_the_world():
     assert np.ptp(plot_routes(path((179.9, -17), (-179.9, -17)), [[0, 1]]).axes[0].get_xlim()) < 1
 
