@@ -293,3 +293,9 @@ def test_a_damaged_file_gives_a_graph_or_an_input_error(write, name, edits):
         text = text[:place] + piece + text[place + length :]
     with suppress(InputError):
         assert isinstance(read_graph(write(text, name)), nx.Graph)
+
+
+def test_a_row_of_units_under_an_edge_lists_header_is_no_edge(tmp_path):
+    (path := tmp_path / "edges.csv").write_text("tail,head,length\nid,id,m\na,b,3\nb,c,4\n")
+    with pytest.raises(InputError, match="line 2, column 'length': 'm' is not a number"):
+        read_graph(path)

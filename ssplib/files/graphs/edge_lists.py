@@ -21,6 +21,7 @@ from .assembly import Attributes, assemble, repeats
 from .geometry import as_wkt
 
 GEOMETRY = ("geometry", "the_geom", "geom", "wkt")
+NUMBERS = ({float}, {float, type(None)})
 Labels = tuple[Ints, list[int | str]]
 Places = dict[int | str, dict[str, float]]
 
@@ -45,6 +46,8 @@ def graph_of_table(table: Table, directed: bool = True) -> nx.Graph:
     places = node_places(reader, ends, numbered=True)
     in_degrees = any("lat" in loosely(name) for name in reader.schema.named("coordinate"))
     columns = dict(_attribute(reader, name) for name in table.columns if name not in reader.schema.columns)
+    if edges and not any(node in edge[:2] for edge in edges[1:] for node in edges[0][:2]):
+        _refuse_units(reader, columns)
     if "geometry" in columns and not places:
         places = _line_ends(drawn or edges, columns["geometry"])
     attributes = [
@@ -59,6 +62,16 @@ def graph_of_table(table: Table, directed: bool = True) -> nx.Graph:
     if in_degrees:
         graph.graph["crs"] = "epsg:4326"
     return graph
+
+
+def _refuse_units(reader: ColumnReader, columns: dict[str, list[Any]]) -> None:
+    """A first row that joins no other, with a word in every column of numbers, is a second header."""
+    numeric = {name: cells[0] for name, cells in columns.items() if {*map(type, cells[1:])} in NUMBERS}
+    if numeric and all(isinstance(cell, str) for cell in numeric.values()):
+        name, cell = next(iter(numeric.items()))
+        raise InputError(
+            f"{reader.place(0)}, column {name!r}: {cell!r} is not a number; remove any row of units or types"
+        )
 
 
 def _rows(columns: list[Labels]) -> list[Edge]:
