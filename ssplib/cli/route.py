@@ -24,7 +24,7 @@ Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the routes: .png
 
 @app.command()
 def fit(
-    logs: Annotated[list[Path], Argument(metavar="LOG...", help=LOG_HELP)],
+    logs: Annotated[list[Path], Argument(metavar="LOG", help=LOG_HELP)],
     output: options.ModelOutput,
     source: Annotated[str | None, Option(metavar="NODE", help="Where routes start by default.")] = None,
     target: Annotated[
@@ -64,7 +64,10 @@ def fit(
         roads = None if graph is None else read_graph(graph, directed=not undirected)
         log = read_observations(logs, roads, **how)
     if not as_json:
-        say(f"Read {len(log.observed):,} costs in {len(log):,} rows from {', '.join(map(str, logs))}:")
+        size = f"{len(log.observed):,} costs in {len(log):,} rows"
+        if log.totals is not None:
+            size = f"{len(log):,} trips of {len(log.observed):,} edges in all"
+        say(f"Read {size} from {', '.join(map(str, logs))}:")
         print_schema(log.schema)
     with progress_bar("Fitting"), workers(jobs, scheduler):
         from ..routes.estimator import PathGrid
@@ -102,7 +105,7 @@ def predict(
     trust: options.Trust = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Give each row of a table a route, and its travel time with a range."""
+    """Give each request a route, and its travel time with a range."""
     from ..files.requests import read_requests
     from ..routes.arrays import with_closed
     from ..routes.decisions import ROUTE_FORMATS
@@ -147,7 +150,7 @@ def matrix(
     trust: options.Trust = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Give the mean cost between every two stops, for a vehicle-routing solver."""
+    """Give the mean cost between every two stops."""
     from ..files.outputs import TABLE_FORMATS
     from ..files.requests import read_requests, read_stops
     from ..routes.arrays import with_closed
@@ -171,7 +174,7 @@ def matrix(
 @app.command()
 def evaluate(
     model: options.ModelFile,
-    logs: Annotated[list[Path], Argument(metavar="LOG...", help=LOG_HELP)],
+    logs: Annotated[list[Path], Argument(metavar="LOG", help=LOG_HELP)],
     source: Source = None,
     target: Target = None,
     confidence: Confidence = 0.9,

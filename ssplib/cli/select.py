@@ -23,7 +23,7 @@ FEEDBACK = {"full": "every reward", "shown": "the shown actions' rewards", "tota
 
 @app.command()
 def fit(
-    logs: Annotated[list[Path], Argument(metavar="LOG...", help=LOG_HELP)],
+    logs: Annotated[list[Path], Argument(metavar="LOG", help=LOG_HELP)],
     size: Annotated[int, Option(min=1, metavar="M", help="How many actions to pick.")],
     output: options.ModelOutput,
     oracle: options.OracleName = "guided",
@@ -128,7 +128,7 @@ def predict(
 @app.command()
 def evaluate(
     model: options.ModelFile,
-    logs: Annotated[list[Path], Argument(metavar="LOG...", help=LOG_HELP)],
+    logs: Annotated[list[Path], Argument(metavar="LOG", help=LOG_HELP)],
     size: SmallerSize = None,
     against: Annotated[Path | None, Option(metavar="MODEL", help="Another model, to compare with.")] = None,
     at_most: AtMost = None,
@@ -141,7 +141,7 @@ def evaluate(
     trust: options.Trust = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Estimate what the policy would earn, from a log that it was not fitted on."""
+    """Estimate from a later log what the policy would earn."""
     from ..sets.evaluation import evaluate_sets
     from .models import load_model
 

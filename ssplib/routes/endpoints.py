@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from oracles.arrays import Ints
 
 from ..data import Requests
 from ..errors import InputError, listing
+from ..files.contents import is_path
+from ..files.frames import is_frame
+from ..files.requests import read_stops
 from ..graphs.network import Network
 from ..graphs.once import per_network
 from ..graphs.shortest import shortest_routes
@@ -84,7 +88,9 @@ def vertices(network: Network, ends: Any, role: str) -> Ints:
 
 
 def stop_vertices(network: Network, stops: Any, role: str) -> Ints:
-    """The same for any collection of stops, none of which may be missing."""
+    """The same for any collection of stops, none of which may be missing, or for a table of them."""
+    if is_frame(stops) or (is_path(stops) and Path(stops).is_file() and stops not in network.graph):
+        return read_stops(stops, network)
     several = isinstance(stops, Iterable) and not (
         is_by_row(stops) or _point(stops) or stops in network.graph
     )

@@ -86,6 +86,8 @@ def test_matrix(router):
     stops = [0, 40, 80, 99]
     expected = distances(router, 0.5)[np.ix_(*[[0, 40, 80, 81]] * 2)]
     assert router.matrix([[0.5]], stops) == pytest.approx(expected)
+    table = pd.DataFrame({"name": [f"customer {stop}" for stop in stops], "node": stops})
+    assert router.matrix([[0.5]], table) == pytest.approx(expected)
     assert router.matrix({"rain": 0.5}, 0, tuple(stops)) == pytest.approx(expected[:1])
     with pytest.raises(InputError, match="one row of context; got 2"):
         router.matrix([[0], [1]], stops)
