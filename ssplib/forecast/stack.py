@@ -102,11 +102,13 @@ class _Mixture:
         trial = try_member(
             member, search, self._cross_fit().held_out_pairs(search.log.rows, search.log.items)
         )
-        if not (weight := (weights := search.weigh()).get(trial, 0)):
+        if not (weight := search.weigh().get(trial, 0)):
             return self
+        weight = search.validation.likeliest_share(self.held_out, trial.held_out) or weight
         refinements = zip(self.forecasts, finish([trial])[0], strict=True)
         forecasts = [Refined(earlier, refinement, weight) for earlier, refinement in refinements]
-        return _Mixture(search, forecasts, (*self.names, trial.name), blended(weights))
+        held_out = (1 - weight) * self.held_out + weight * trial.held_out
+        return _Mixture(search, forecasts, (*self.names, trial.name), held_out)
 
     def _cross_fit(self) -> CrossFit:
         *without, whole = self.forecasts

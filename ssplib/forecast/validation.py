@@ -72,6 +72,19 @@ class Validation:
         residuals = self.residuals(forecast, fold)
         return float(residuals @ residuals)
 
+    def likeliest_share(self, base: Floats, rival: Floats) -> float | None:
+        """The rival's share of a mixture, by Gamma deviance. None unless the values are edges' own costs.
+
+        Squared errors of a few jams would otherwise decide it, though routes are chosen in every row.
+        """
+        span = slice(self.spans[self.folds.scored[0]].start, None)
+        if self.log.schema.network is None or has_sums(self.log) or self.values.min() <= 0:
+            return None
+        shares, values = np.linspace(0.1, 1, 10), self.values[span]
+        weights = None if self.log.weights is None else self.log.weights[self.rows[span]]
+        means = (np.maximum(base[span] + share * (rival - base)[span], values.min()) for share in shares)
+        return float(shares[np.argmin([np.average(values / m + np.log(m), weights=weights) for m in means])])
+
     def discount_large_values(self, forecast: Floats) -> None:
         """Noise in positive values grows with their size. Stop the largest from deciding everything."""
         if not self.is_discounted and not has_sums(self.log):

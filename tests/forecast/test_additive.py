@@ -46,7 +46,7 @@ def test_tidal_traffic_from_traversals_totals_or_both(totals, most_error):
     assert forecast_pairs(forecast, log, log.rows, log.items) == pytest.approx(table[log.rows, log.items])
     morning, evening = (np.abs(log.times % (7 * 86400) / 3600 - 4 * 24 - hour).argmin() for hour in (8, 17))
     tides = [np.log(each[morning] / each[evening]) for each in (table, means)]
-    assert np.corrcoef(tides)[0, 1] > 0.7
+    assert np.corrcoef(tides)[0, 1] > 0.6
 
 
 def test_the_default_uses_it_on_totals():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from oracles.arrays import contiguous_folds
 from ssplib.data import Columns, Log, Pairs, Schema
 from ssplib.forecast.boosting.ensemble import boost, leaf_sums
 from ssplib.forecast.boosting.signals import Signals
@@ -12,6 +13,7 @@ from ssplib.forecast.fitting import fit_forecast
 from ssplib.forecast.members import BoostedTrees
 from ssplib.forecast.protocol import forecast_rows
 from ssplib.forecast.stack import Stack
+from ssplib.forecast.validation import Validation
 from ssplib.graphs.network import Network
 
 N_EDGES = 30
@@ -88,7 +90,7 @@ def test_unnamed_runs_of_columns_are_lined_up_with_the_edges(by_edge):
     X = rng.normal(size=(300, 2 * N_EDGES))
     columns = np.arange(2 * N_EDGES)
     runs = columns.reshape(N_EDGES, 2).T if by_edge else columns.reshape(2, N_EDGES)
-    swings = 0.2 * X[:, runs[0]] + 0.12 * X[:, runs[1]] + rng.normal(size=(300, N_EDGES))
+    swings = 0.2 * X[:, runs[0]] + 0.01 * X[:, runs[1]] + rng.normal(size=(300, N_EDGES))
     signals = Signals.learn(ring(X, 10 + swings).prepared(), swings.ravel())
     assert signals.columns[signals.picks[:2]].tolist() == runs.tolist()
 
@@ -124,3 +126,11 @@ def test_row_weights_decide_between_rows_that_disagree():
 def test_plain_tables_are_left_to_the_quicker_members():
     _, costs, last = regimes(100)
     assert not BoostedTrees().suits(ring(last[:, :5], costs).prepared())
+
+
+def test_one_huge_jam_does_not_decide_the_trees_share():
+    log = ring(np.empty((50, 0)), np.tile(np.repeat([10.0, 20.0], 15), (50, 1)))
+    log.values[-1] = 3000
+    validation = Validation.of(log.prepared(), contiguous_folds(50, 5), 0)
+    right, lucky = np.minimum(validation.values, 20), np.where(validation.values > 20, 400, 12.0)
+    assert validation.loss(lucky) < validation.loss(right) and validation.likeliest_share(lucky, right) >= 0.5

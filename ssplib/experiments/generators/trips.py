@@ -52,7 +52,7 @@ def tidal_trips(
     quiet, morning, evening = _traffic(network, sizes, rng)
 
     # Drivers differ in the routes that they like, and know the usual jams.
-    parts = []
+    parts: list[Routes] = []
     for count in np.bincount(np.arange(n_trips) % HABITS):
         jams = 1 + rng.random() * (morning, evening)[len(parts) % 2]
         believed = quiet * jams * rng.lognormal(0, 0.4, len(sizes))

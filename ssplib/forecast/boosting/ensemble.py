@@ -38,7 +38,7 @@ class Splits:
     def on(self, start: int, stop: int) -> Splits:
         """The splits on a block of the columns, numbered from its first."""
         kept = (self.columns >= start) & (self.columns < stop)
-        parts = self.trees, self.columns - start, self.thresholds, self.left, self.right
+        parts: list[Array] = [self.trees, self.columns - start, self.thresholds, self.left, self.right]
         return Splits(self.n_trees, *(part[kept] for part in parts))
 
     @cached_property

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from oracles.arrays import Floats, Ints, Matrix
+from oracles.arrays import Floats, Ints, Mask, Matrix
 
 from ...data import Log, Requests
 from ...data.columns import dense
@@ -33,7 +33,7 @@ class Signals:
     columns: Ints
     low: Floats
     high: Floats
-    is_log: Floats
+    is_log: Mask
     centre: Floats
     picks: Ints
     scales: Floats
@@ -60,7 +60,7 @@ class Signals:
         z_sizes, y_sizes = (np.linalg.norm(each, axis=0) + 1e-30 for each in (Z, Y))
         correlations, items = (Z / z_sizes).T @ (Y / y_sizes), np.arange(n_items)
 
-        runs = [len(numbers) + items * n_named + k for k in range(min(n_named, MAX_RUNS))]
+        runs: list[Ints] = [len(numbers) + items * n_named + k for k in range(min(n_named, MAX_RUNS))]
         runs = runs or _runs(correlations)
         runs.sort(key=lambda run: -abs(correlations[run, items].mean()))
         strengths, closest = np.abs(correlations), []
@@ -104,11 +104,16 @@ def _runs(correlations: Floats) -> list[Ints]:
         for start in range(width - step * (n_items - 1))
     ]
     scores = np.abs([surplus[run, items].sum() for run in runs]) / (surplus.std() * n_items**0.5 + 1e-9)
-    kept, taken = [], np.zeros(width, bool)
+    kept: list[Ints] = []
+    taken = np.zeros(width, bool)
     for best in np.argsort(-scores):
-        if scores[best] > max(STANDS_OUT, scores.max() / 5) and not taken[runs[best]].any():
-            kept.append(runs[best])
-            taken[runs[best]] = True
+        run = runs[best]
+        # A slow average goes weakly with anything, but it is laid out as the first run is.
+        gaps = run - (kept[0] if kept else np.nan)
+        is_alike = np.ptp(gaps) == 0 and (gaps[0] % n_items == 0 or np.ptp(run) >= n_items)
+        if (scores[best] > STANDS_OUT or is_alike) and not taken[run].any():
+            kept.append(run)
+            taken[run] = True
     return kept[:MAX_RUNS]
 
 

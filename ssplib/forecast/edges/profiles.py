@@ -52,7 +52,7 @@ class ContextBasis:
     def times(self, requests: Requests, weights: Floats) -> Floats:
         """The product with a matrix, a chunk of rows at a time."""
         chunks = row_chunks(len(requests), len(weights))
-        return np.concatenate([self.expand(requests[chunk]) @ weights for chunk in chunks] or [weights[:0]])
+        return np.concatenate([weights[:0], *(self.expand(requests[chunk]) @ weights for chunk in chunks)])
 
     def expand(self, requests: Requests) -> Floats:
         X = dense(requests.features[:, self.columns]).clip(self.low, self.high)
@@ -118,7 +118,7 @@ def _relevance_ridge(X: Floats, targets: Floats, weights: Floats, groups: Ints) 
         covariance = np.linalg.inv(gram / noise + np.diag(1 / variances[groups]))
         slopes, freedom = covariance @ moments / noise, 1 - covariance.diagonal() / variances[groups]
         variances[1:] = (np.bincount(groups, slopes**2) / (np.bincount(groups, freedom) + 1e-6) + 1e-8)[1:]
-        noise = (weights @ (targets - X @ slopes) ** 2 + 1) / max(len(X) - freedom.sum(), 1)
+        noise = float(weights @ (targets - X @ slopes) ** 2 + 1) / max(len(X) - freedom.sum(), 1)
     return slopes
 
 

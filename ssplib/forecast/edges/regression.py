@@ -61,7 +61,7 @@ class EdgeRegression:
         self.effects = sparse.hstack(blocks, format="csr", dtype=np.float32)
         self.blocks = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         self.coefficients = np.zeros((len(self.blocks), profiles.shape[1]), np.float32)
-        self.shift = np.zeros(len(profiles))
+        self.shift: Floats = np.zeros(len(profiles))
         # Added to a cost or total and to its forecast, so that a zero stops pulling once that is small.
         typical = np.exp(offset) @ np.bincount(seen.pairs.items, minlength=len(offset))
         self.slack = typical / len(seen.pairs) / 100, typical / len(profiles) / 30
