@@ -63,6 +63,7 @@ def make_log(
         if given := [name for name, value in arrays.items() if value is not None]:
             raise InputError(f"pass rewards beside {listing(given)}, or a log that holds them all")
         log = read_log(X, action_features=action_features, schema=schema, **reading)
+        _refuse_clicks_alone(log)
         if pairs is not None:
             _checked_diagonal(pairs, log.observed.slots(), log.n_items, None)
             log = replace(log, pair_propensities=pairs)
@@ -110,6 +111,19 @@ def make_requests(X: Any, schema: Schema, allowed: Any = None, forbidden: Any = 
     if any(getattr(rows, name) is not None for name in parts):
         raise InputError("these requests list their own allowed or forbidden actions, so pass no others")
     return replace(rows, **parts) if parts else rows
+
+
+def _refuse_clicks_alone(log: Log) -> None:
+    """An inner join with the clicks leaves only rows that earned, and gaps among the slots."""
+    if log.positions is None or (log.propensities is None and log.slot_probabilities is None):
+        return
+    earned = log.values if log.totals is None else log.totals
+    has_gaps = np.mean(log.positions >= log.observed.sizes[log.rows]) > 0.1
+    if has_gaps and earned.min() == earned.max() != 0:
+        raise InputError(
+            f"every action in this log earned {earned[0]:g}, and some slots are missing. Keep the shown "
+            "actions that earned nothing, with a reward of 0, as a left join does"
+        )
 
 
 def _stated_actions(n_actions: int | None, action_features: Any) -> int | None:

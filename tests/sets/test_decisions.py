@@ -34,6 +34,14 @@ def priced():
     return SetSelect(2).fit(priced_log(0))
 
 
+def test_a_log_of_only_the_clicked_rows_is_refused(priced):
+    log = priced_log(1).with_columns(position=np.arange(1500) % 2, reward=(pl.col("price") < 4).cast(int))
+    clicked = log.filter(pl.col("reward") > 0)
+    for use in (SetSelect(2).fit, lambda rows: ssplib.evaluate_sets(priced, rows)):
+        with pytest.raises(InputError, match="earned nothing, with a reward of 0"):
+            use(clicked)
+
+
 def test_every_kind_of_request_gives_the_same_answer(shop, tmp_path):
     columns = {"device": ["phone", "desk"]}
     pl.DataFrame(columns).write_csv(path := tmp_path / "now.csv")
