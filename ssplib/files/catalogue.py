@@ -15,7 +15,7 @@ from ..names import Names, label
 from .contents import is_path
 from .context import read_context
 from .frames import is_frame
-from .reader import Settings
+from .header import Settings
 from .records import open_reader
 from .rows import finished_schema, read_columns
 
@@ -26,7 +26,7 @@ NOT_A_FEATURE = re.compile(
 )
 MEASURE = re.compile(r"([-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?) ?(mph|km/?h|kph|m|t)?")
 KILOMETRES_A_MILE = 1.609344
-MOST_LEVELS = 100
+MAX_LEVELS = 100
 
 
 def action_catalogue(source: Any, schema: Schema) -> Columns:
@@ -100,7 +100,7 @@ def edge_catalogue(network: Network) -> Columns:
             values = np.array([*map(_measure, parts), np.nan])[column.codes]
             if 2 * np.isfinite(values).sum() <= (column.codes >= 0).sum():
                 levels = Labels.of([*(label(min(each)) for each in parts), None])
-                if 1 <= len(levels.names) <= min(MOST_LEVELS, max(2, len(rows) // 2)):
+                if 1 <= len(levels.names) <= min(MAX_LEVELS, max(2, len(rows) // 2)):
                     labels[name] = Labels(levels.codes[column.codes], levels.names)
                 continue
         if np.isfinite(values).any():

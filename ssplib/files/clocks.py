@@ -83,9 +83,8 @@ class Stamps:
             if bare.any():
                 offsets = np.where(bare, offsets_in(zone, wall - offsets_in(zone, wall)), offsets)
             instants = wall - offsets
-            return wall if bare.all() else np.where(
-                bare, wall, instants + offsets_in(zone, instants)
-            ), instants
+            local = wall if bare.all() else np.where(bare, wall, instants + offsets_in(zone, instants))
+            return local, instants
         if not readings:
             return np.where(bare, wall, np.nan), wall
         shown = {offset for _, offset in readings}
@@ -103,11 +102,9 @@ class Stamps:
 
     def near(self, offset: float | None) -> tuple[Floats, Floats]:
         """`on_clock` for model format 1, which knew one offset: a clock within an hour of it is local."""
-        shifts = (
-            np.zeros(len(self))
-            if self.offsets is None or offset is None
-            else np.nan_to_num(offset - self.offsets)
-        )
+        if self.offsets is None or offset is None:
+            return self.wall, self.wall
+        shifts = np.nan_to_num(offset - self.offsets)
         local = self.wall + np.where(np.abs(shifts) > 3_600, shifts, 0)
         return local, local
 
@@ -150,10 +147,8 @@ def offsets_in(zone: str, instants: Floats) -> Floats:
         return np.zeros(len(instants))
     quarters = np.clip(np.where(known, instants, instants[known.argmax()]), -6e10, 2e11) // QUARTER_HOUR
     if np.ptp(quarters) < len(quarters):
-        distinct, places = (
-            np.arange(quarters.min(), quarters.max() + 1),
-            (quarters - quarters.min()).astype(int),
-        )
+        distinct = np.arange(quarters.min(), quarters.max() + 1)
+        places = (quarters - distinct[0]).astype(int)
     else:
         distinct, places = np.unique(quarters, return_inverse=True)
     start = EPOCH.replace(tzinfo=UTC)

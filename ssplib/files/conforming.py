@@ -18,7 +18,7 @@ from ..limits import MAX_ACTIONS, check_limit
 from ..names import Names
 from .clocks import Stamps
 from .edge_names import finder
-from .reader import Settings
+from .header import Settings
 from .records import RecordReader
 from .rows import read_columns
 
@@ -88,18 +88,14 @@ def _columns(rows: Requests, schema: Schema, strict: bool) -> dict[str, Any]:
     lost = schema.attributes.keys() - (offers.names if offers else ())
     if lost and strict and schema.network is not None:
         raise InputError(f"the rows lack edge features that the model was fitted on: {listing(sorted(lost))}")
-    if not (schema.by_name and own.by_name) and len(context.names) == len(schema.plain_numbers or ()) == len(
-        context.number_names
-    ):
+    is_alike = len(context.names) == len(context.number_names) == len(schema.plain_numbers or ())
+    if is_alike and not (schema.by_name and own.by_name):
         context = replace(context, number_names=schema.plain_numbers or ())
     else:
         context = _retyped(context, own, schema, None if strict else schema.context)
-    has_offers = offers is not None and offers.names
-    return {
-        "context": context,
-        "offered": offered if has_offers else None,
-        "offers": offers if has_offers else None,
-    }
+    if offers is None or not offers.names:
+        offered = offers = None
+    return {"context": context, "offered": offered, "offers": offers}
 
 
 def _retyped(columns: Columns, own: Schema, schema: Schema, optional: Iterable[str] | None) -> Columns:
@@ -146,12 +142,10 @@ def _renumbered(rows: Any, numbers: Ints) -> Any:
         return rows
     for field in rows.BY_PAIR:
         if (pairs := getattr(rows, field)) is not None:
-            rows = replace(rows, **{field: (pairs := Pairs.of_sizes(pairs.sizes, numbers[pairs.items]))})
-            rows = (
-                rows
-                if field == "observed" or (pairs.items >= 0).all()
-                else _only(rows, field, pairs.items >= 0)
-            )
+            items = numbers[pairs.items]
+            rows = replace(rows, **{field: Pairs.of_sizes(pairs.sizes, items)})
+            if field != "observed" and (items < 0).any():
+                rows = _only(rows, field, items >= 0)
     if rows.banned is not None:
         rows = replace(rows, banned=np.setdiff1d(numbers[rows.banned], [-1]))
     if not isinstance(rows, Log):

@@ -6,8 +6,6 @@ import zlib
 from io import BytesIO
 from pathlib import Path
 
-import numpy as np
-
 from ..errors import InputError, LimitError
 from ..limits import MAX_FILE_BYTES, MAX_ROWS, check_limit
 from ..storage.atomic import FilePath
@@ -59,17 +57,9 @@ def read_lines(path: FilePath, most: int = MAX_ROWS, strip: bool = True) -> list
 
 def count_lines(data: bytes, path: FilePath, most: int = MAX_ROWS) -> int:
     """The number of line ends, which may be at `most` that many after a header."""
-    lines = count_byte(data, "\n" if b"\n" in data else "\r")
+    lines = data.count(b"\n") or data.count(b"\r")
     check_limit(f"lines in {path}", lines - 1, most)
     return lines
-
-
-def count_byte(data: bytes, character: str) -> int:
-    """`bytes.count`, several times as fast."""
-    codes, step = np.frombuffer(data, np.uint8), 2**18
-    return sum(
-        int(np.count_nonzero(codes[at : at + step] == ord(character))) for at in range(0, len(codes), step)
-    )
 
 
 def check_unpacked(path: FilePath, packed: int, unpacked: int) -> None:
@@ -87,7 +77,7 @@ def _gunzip(path: FilePath) -> bytes:
     with Path(path).open("rb") as packed, gzip.open(packed) as stream:
         while chunk := stream.read(CHUNK_BYTES):
             unpacked.write(chunk)
-            lines += count_byte(chunk, "\n")
+            lines += chunk.count(b"\n")
             check_limit(f"lines in {path}", lines - 1, MAX_ROWS)
             check_unpacked(path, packed.tell(), unpacked.tell())
     return unpacked.getvalue()

@@ -16,11 +16,13 @@ from ..graphs.network import Network
 from ..limits import MAX_COLUMNS, MAX_ROWS, check_limit
 from .conforming import conformed
 from .costs.endpoints import read_endpoints, set_aside_endpoints
-from .costs.wide import CLOSED, edge_columns, feature_and_edge, read_costs, read_offers
+from .costs.wide import CLOSED, costs_and_closures, edge_cost_columns, read_offers
 from .frames import array_cells, frame_cells, is_frame
-from .reader import Reader, Settings
+from .header import Settings
+from .reader import Reader
 from .records import RecordReader, open_reader
-from .rows import finished_schema, report_unused, single_rows
+from .rows import finished_schema, single_rows
+from .unused import check_unused
 
 
 def read_context(
@@ -38,9 +40,8 @@ def read_context(
     if isinstance(X, Requests):
         return X if schema is None else conformed(X, schema)
     settings = Settings(schema, kinds=kinds, timezone=timezone)
-    if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
-        return _read(open_reader(X, settings, CLOSED), network)
-    if is_frame(X) and not hasattr(X, "iloc"):
+    is_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
+    if isinstance(X, Mapping) or is_records or (is_frame(X) and not hasattr(X, "iloc")):
         return _read(open_reader(X, settings, CLOSED), network)
     if is_frame(X) and any(isinstance(name, str) for name in X.columns):
         return _read(RecordReader(frame_cells(X, with_index=False), len(X), settings, "X"), network)
@@ -68,20 +69,19 @@ def read_rows(reader: Reader, network: Network | None) -> dict[str, Any]:
     """The fields of requests with a line each. Those put to a route model may have ends and closures."""
     fields = {}
     if network is not None:
-        costs = (name for name in edge_columns(reader) if not feature_and_edge(name)[0])
-        reader.schema.columns |= dict.fromkeys(costs, "cost")
+        reader.schema.columns |= dict.fromkeys(edge_cost_columns(reader), "cost")
         fields = read_offers(reader, network)
         if reader.fitted is None:
             set_aside_endpoints(reader, network)
         else:
-            fields |= read_endpoints(reader, network) | {"excluded": read_costs(reader, network)[2]}
+            fields |= read_endpoints(reader, network) | {"excluded": costs_and_closures(reader, network)[2]}
     return fields | single_rows(reader)
 
 
 def _read(reader: Reader, network: Network | None) -> Requests:
     network = reader.fitted.network if reader.fitted else network
     fields = read_rows(reader, network)
-    report_unused(reader)
+    check_unused(reader)
     return Requests(schema=finished_schema(reader, network=network), **fields)
 
 

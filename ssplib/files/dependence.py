@@ -8,20 +8,22 @@ from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Labels
 from ..data.pairs import spaced_rows
-from .groups import Groups, Values, cells_of, is_filled
+from .groups import Groups, Values, cells_of, is_filled, labels_of_numbers
 
 SAMPLE_LINES = 200_000
-PAIRS_TO_TELL = 20
+MIN_PAIRS = 20
 
 
 def depends_on_item(values: Values, items: Ints, tolerance: float = 0) -> bool:
     """Whether a column differs between lines of one item by at most this share of what it does at large."""
-    lines = np.random.default_rng(0).permutation(spaced_rows(len(items), SAMPLE_LINES))
+    # Enough lines for many to share an item.
+    size = min(SAMPLE_LINES, 20_000 + 20 * int(items.max(initial=0)))
+    lines = np.random.default_rng(0).permutation(spaced_rows(len(items), size))
     lines = lines[is_filled(values[lines]) & (items[lines] >= 0)]
     cells, order = cells_of(values)[lines].astype(float), np.argsort(items[lines], kind="stable")
     within = np.abs(np.diff(cells[order]))[np.diff(items[lines][order]) == 0]
     at_large = np.abs(np.diff(cells))
-    if not at_large.any() or len(within) * np.mean(at_large > 0) < PAIRS_TO_TELL:
+    if not at_large.any() or len(within) * np.mean(at_large > 0) < MIN_PAIRS:
         return False
     if isinstance(values, Labels) or not tolerance:
         return not within.any()
@@ -31,19 +33,19 @@ def depends_on_item(values: Values, items: Ints, tolerance: float = 0) -> bool:
 
 
 def is_independent_of_action(values: Values, items: Ints, propensities: Floats) -> bool | None:
-    """Whether a column has one mean under every action, once the logger's leanings are weighted away.
+    """Whether a column has one mean under every action, once the logger's preferences are weighted away.
 
     Context does, even if the logger acted on it. None if the logger explored too little to tell.
     """
     lines = spaced_rows(len(items), SAMPLE_LINES)
     items, weights, values = items[lines], 1 / propensities[lines], values[lines]
     mass, squares = np.bincount(items, weights), np.bincount(items, weights**2)
-    explored = (mass > 0.7 * len(lines)) & (mass**2 > PAIRS_TO_TELL * squares)
+    explored = (mass > 0.7 * len(lines)) & (mass**2 > MIN_PAIRS * squares)
     lines = np.flatnonzero(explored[items] & is_filled(values))
     if explored.sum() < max(2, np.count_nonzero(mass) / 2) or not len(lines):
         return None
     cells, weights = cells_of(values)[lines], weights[lines]
-    items = np.unique(items[lines], return_inverse=True)[1]
+    items = labels_of_numbers(items[lines]).codes
     mass = np.bincount(items, weights)
     is_category = isinstance(values, Labels)
     for column in cells == np.argsort(-np.bincount(cells))[:10, None] if is_category else [cells]:
@@ -56,8 +58,8 @@ def is_independent_of_action(values: Values, items: Ints, propensities: Floats) 
     return True
 
 
-def are_slips(values: Values, differs: Mask) -> bool:
-    """Whether the lines that differ from their group are mere slips: far fewer than differ from any other."""
+def are_typos(values: Values, differs: Mask) -> bool:
+    """Whether the lines that differ from their group are mere typos: far fewer than differ from any other."""
     cells = cells_of(values)[spaced_rows(len(differs), SAMPLE_LINES)]
     cells = cells[cells >= 0] if isinstance(values, Labels) else cells[~np.isnan(cells)]
     return bool(
@@ -65,7 +67,7 @@ def are_slips(values: Values, differs: Mask) -> bool:
     )
 
 
-def is_restless(values: Values, trips: Groups) -> bool:
+def varies_within_trips(values: Values, trips: Groups) -> bool:
     """Whether a column changes along a trip much as it does between trips, unlike the weather."""
     cells = np.where(is_filled(values), cells_of(values), np.nan)
 

@@ -46,7 +46,7 @@ def graph_of(edges: Iterable[Edge]) -> nx.DiGraph:
 
 
 def refuse_case_twins(graph: nx.Graph, source: str) -> None:
-    """In a graph that a log's lines made, `HOME` beside `home` may be a slip or another node."""
+    """In a graph that a log's lines made, `HOME` beside `home` may be a typo or another node."""
     spellings: dict[str, Any] = {}
     for node in graph:
         if (other := spellings.setdefault(str(node).casefold(), node)) != node:
@@ -141,18 +141,16 @@ class EdgeFinder:
         edges: dict[Any, list[int]] = {}
         for number, data in enumerate(rows):
             if key in data:
-                edges.setdefault(name if type(name := data[key]) is int else label(str(name)), []).append(
-                    number
-                )
+                name = data[key] if type(data[key]) is int else label(str(data[key]))
+                edges.setdefault(name, []).append(number)
         return Names(edges), list(edges.values())
 
     @cached_property
     def _between(self) -> dict[tuple[int, int], list[int]]:
         network, between = self.network, dict[tuple[int, int], list[int]]()
-        for *ends, edge in zip(
-            *(a.tolist() for a in (network.tails, network.heads, network.arc_edges)), strict=True
-        ):
-            between.setdefault((ends[0], ends[1]), []).append(edge)
+        arcs = zip(network.tails.tolist(), network.heads.tolist(), network.arc_edges.tolist(), strict=True)
+        for tail, head, edge in arcs:
+            between.setdefault((tail, head), []).append(edge)
         return between
 
     @cached_property

@@ -16,8 +16,8 @@ from ..names import Names
 from .conforming import conformed, sorted_actions
 from .edge_names import refuse_case_twins
 from .groups import every_item
+from .header import Settings
 from .outcomes import without_outcomes
-from .reader import Settings
 
 FILLERS = {"totals": np.nan, "trips": False, "weights": 1.0, "sources": -1, "targets": -1, "lines": 0}
 
@@ -80,10 +80,8 @@ def _joined(logs: list[Log], fitted: Schema | None) -> Log:
     parts = {name: _end_to_end(name, logs, [*map(len, logs)]) for name in Log.BY_ROW}
     for field, followers in Log.BY_PAIR.items():
         if any(getattr(log, field) is not None for log in logs):
-            width, given = (
-                every.n_items * (field == "candidates"),
-                [(log, getattr(log, field)) for log in logs],
-            )
+            width = every.n_items if field == "candidates" else 0
+            given = [(log, getattr(log, field)) for log in logs]
             pairs = [every_item(len(log), width) if each is None else each for log, each in given]
             parts[field] = Pairs.join(pairs)
             parts |= {name: _end_to_end(name, logs, [*map(len, pairs)]) for name in followers}

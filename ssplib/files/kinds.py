@@ -10,7 +10,7 @@ from ..data.schema import CONTEXT_KINDS
 from .clocks import numbered_dates
 
 KINDS = (*CONTEXT_KINDS, "edge feature", "ignored")
-USELESS = ("empty", "a row index", "a shape or other object")
+NOT_CONTEXT = ("empty", "a row index", "a shape or other object")
 MISSING = ["", "na", "n/a", "#n/a", "NaN", "null", "<na>", "\\N"]
 NAMELESS = re.compile(r"column \d+|unnamed: ?[\d.]+|\.\.\.\d+|__index_level_0__")
 ROW_NUMBER = re.compile(r"index|level_0|id|row|row_?(id|nr|number)")

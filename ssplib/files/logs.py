@@ -14,10 +14,11 @@ from .actions.impressions import Roles, read_set_log
 from .actions.vowpal_wabbit import is_vowpal_wabbit, read_vowpal_wabbit
 from .catalogue import in_order, read_action_features
 from .conforming import conformed
+from .header import Settings
 from .joining import read_each
-from .reader import Settings
 from .records import open_reader
-from .rows import finished_schema, origins, report_unused
+from .rows import finished_log
+from .unused import note_unused
 
 
 def read_log(
@@ -66,9 +67,8 @@ def read_log(
             return read_vowpal_wabbit(table, schema)
         reader = open_reader(table, settings, LIST_COLUMNS)
         fields = read_set_log(reader, roles, described or ())
-        report_unused(reader, refuse_names=False)
-        own = finished_schema(reader, actions=fields.pop("actions", None))
-        return Log(schema=own, origins=origins(reader, len(fields["context"])), **fields)
+        note_unused(reader)
+        return finished_log(reader, fields, actions=fields.pop("actions", None))
 
     log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read)
     if features is not None:

@@ -7,21 +7,22 @@ from dataclasses import replace
 from typing import Any
 
 import networkx as nx
-import numpy as np
 
 from ..data import Log, Schema
-from ..errors import InputError, listing, note
+from ..errors import InputError
 from ..graphs.network import Network
 from .catalogue import edge_catalogue
 from .conforming import conformed, without_unknown_edges
 from .costs.endpoints import set_aside_endpoints
 from .costs.line_edges import names_edges
 from .costs.long import Roles, read_long
-from .costs.wide import CLOSED, edge_columns, feature_and_edge, network_of_header, read_costs, read_offers
+from .costs.wide import CLOSED, edge_columns, edge_cost_columns, network_of_header, read_costs, read_offers
+from .header import Settings
 from .joining import read_each
-from .reader import Reader, Settings
+from .reader import Reader
 from .records import open_reader
-from .rows import finished_schema, origins, read_weights, report_unused, single_rows
+from .rows import finished_log, read_weights, single_rows
+from .unused import note_unused
 
 
 def read_observations(
@@ -73,30 +74,14 @@ def read_observations(
 
 
 def _read(reader: Reader, network: Network | None, roles: Roles) -> Log:
-    wide = edge_columns(reader)
-    if not wide and (roles.tail or roles.head or names_edges(reader)):
+    if not edge_columns(reader) and (roles.tail or roles.head or names_edges(reader)):
         network, fields = read_long(reader, network, roles, "log")
-    elif all(feature_and_edge(name)[0] for name in wide):
-        raise reader.lacks("has no costs: it needs columns named like 'a->b', or time, tail, head and cost")
-    else:
-        network = network or network_of_header(wide)
+    elif edge_cost_columns(reader):
+        network = network or network_of_header(reader)
         set_aside_endpoints(reader, network)
-        observed, costs, closed = read_costs(reader, network)
-        fields = {"observed": observed, "values": costs, "excluded": closed}
-        fields |= {
-            "weights": read_weights(reader, roles.weight),
-            "lines": np.repeat(reader.lines, observed.sizes),
-        }
-        fields |= read_offers(reader, network)
-        if unknown := [
-            name for name in wide if name not in reader.schema.columns and not feature_and_edge(name)[0]
-        ]:
-            count = np.count_nonzero(~np.isnan(reader.matrix(unknown)))
-            note(f"Left out {count:,} costs of edges that the model lacks: {listing(unknown)}.")
-            reader.schema.columns |= dict.fromkeys(unknown, "ignored")
-        fields |= single_rows(reader, roles.time)
-    report_unused(reader, refuse_names=False)
-    schema = finished_schema(reader, network=network)
-    return without_unknown_edges(
-        Log(schema=schema, origins=origins(reader, len(fields["context"])), **fields)
-    )
+        fields = read_costs(reader, network) | {"weights": read_weights(reader, roles.weight)}
+        fields |= read_offers(reader, network) | single_rows(reader, roles.time)
+    else:
+        raise reader.lacks("has no costs: it needs columns named like 'a->b', or time, tail, head and cost")
+    note_unused(reader)
+    return without_unknown_edges(finished_log(reader, fields, network=network))

@@ -14,7 +14,7 @@ from oracles.arrays import Array, Floats, Mask
 
 from ..data import Columns, Log
 from ..errors import listing, note
-from .reader import loose
+from .header import loose, words_of
 
 OUTCOME = "an outcome, not known before the choice"
 MEASURED_ON_A_TRIP = re.compile(
@@ -30,8 +30,8 @@ KNOWN_BEFORE = re.compile(
     r"|forecast\w*|predicted|expected|typical|usual|hist\w*|planned|scheduled)\b"
 )
 SAMPLE_LINES = 50_000
-STEPS_TO_TELL = 50
-MOST_LAG = 12
+MIN_STEPS = 50
+MAX_LAG = 12
 
 
 def without_outcomes(log: Log, spared: Iterable[str] = ()) -> Log:
@@ -96,13 +96,13 @@ class _Sample:
                 yield name, seconds - np.nan_to_num(start), by_pair, True
 
     def is_outcome(self, name: str, values: Floats, by_pair: bool, is_ordered: bool) -> bool:
-        words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
+        words = words_of(name)
         if KNOWN_BEFORE.search(words):
             return False
         column = np.r_[values, np.nan][self.pairs] if by_pair else values[self.rows]
         if self.log.schema.network is None:
             earned = np.nan_to_num(self.log.values if by_pair else self.log.row_totals) != 0
-            if MEASURED_AFTER_A_CLICK.search(words) or _gives_away(np.nan_to_num(values) != 0, earned):
+            if MEASURED_AFTER_A_CLICK.search(words) or _only_where_earned(np.nan_to_num(values) != 0, earned):
                 return True
         elif MEASURED_ON_A_TRIP.search(words) and not by_pair:
             return not self._is_earlier_reading(values)
@@ -138,7 +138,7 @@ class _Sample:
         """The places of some series that the context does not explain."""
         noisy, numbers = list[Array](), np.nan_to_num(self.log.context.numbers)
         steps = np.bincount(self.series[1:], self.gaps > 0)
-        for each in (each for each in np.argsort(-steps)[:20] if steps[each] >= STEPS_TO_TELL):
+        for each in (each for each in np.argsort(-steps)[:20] if steps[each] >= MIN_STEPS):
             places = np.flatnonzero(self.series == each)[:: 1 + int(steps[each]) // 2_000]
             design, values = np.c_[np.ones(len(places)), numbers[self.rows[places]]], self.values[places]
             left = values - design @ np.linalg.lstsq(design, values)[0]
@@ -151,16 +151,16 @@ class _Sample:
         counts, fits = np.maximum(np.bincount(self.series), 1), []
         outcomes = self.values - (np.bincount(self.series, self.values) / counts)[self.series]
         gaps = np.nan_to_num(values - np.nansum(values) / max(np.isfinite(values).sum(), 1))
-        for lag in range(MOST_LAG + 1):
+        for lag in range(MAX_LAG + 1):
             later = np.r_[gaps, np.zeros(lag)][self.rows + lag]
             both, spread = np.bincount(self.series, later * outcomes), np.bincount(self.series, later**2)
             correlations = np.abs(both) / np.sqrt(spread * np.bincount(self.series, outcomes**2) + 1e-300)
-            fits.append(correlations[counts >= STEPS_TO_TELL].max(initial=0))
+            fits.append(correlations[counts >= MIN_STEPS].max(initial=0))
         return bool(max(fits[1:]) > max(fits[0], 0.7))
 
 
 def _is_monotone(steps: Floats, ups: Floats, downs: Floats) -> Mask:
-    return (steps >= STEPS_TO_TELL) & (np.maximum(ups, downs) >= 15) & (np.minimum(ups, downs) <= steps / 200)
+    return (steps >= MIN_STEPS) & (np.maximum(ups, downs) >= 15) & (np.minimum(ups, downs) <= steps / 200)
 
 
 def _is_rough(values: Floats, column: Floats) -> bool:
@@ -169,7 +169,7 @@ def _is_rough(values: Floats, column: Floats) -> bool:
     return bool(np.median(np.abs(np.diff(values[order]))) > values.std() / 10)
 
 
-def _gives_away(filled: Mask, earned: Mask) -> bool:
+def _only_where_earned(filled: Mask, earned: Mask) -> bool:
     """Whether a column is filled in only where something was earned, as the time of a click is."""
     by_chance = earned.mean() ** filled.sum()
     return bool(by_chance < 1e-9 and 10 * filled.sum() >= earned.sum() and earned[filled].all())

@@ -27,8 +27,9 @@ from .clocks import EPOCH, Stamps, numbered_dates
 from .contents import is_path
 from .frames import Cells, dict_cells, frame_cells, is_frame, record_cells
 from .groups import labels_of_numbers, renamed
+from .header import Settings, loose
 from .kinds import kind_of_numbers
-from .reader import Reader, Settings, loose
+from .reader import Reader
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
 FEW_ROWS = 10_000  # past this, polars reads text faster than Python does
@@ -72,13 +73,13 @@ class RecordReader(Reader):
             return None if np.isnan(wall := cells.wall[line]) else EPOCH + timedelta(seconds=wall)
         return cells[line : line + 1].tolist()[0] if isinstance(cells, Labels) else cells[line]
 
-    def judge(self, name: str) -> str:
+    def infer_kind(self, name: str) -> str:
         cells = self.cells[name]
         if isinstance(cells, Labels | Stamps):
             return "category" if isinstance(cells, Labels) else "date"
         if (values := _floats(cells)) is not None:
             return kind_of_numbers(name, values)
-        return "date" if _holds(cells, date) else self._parsed.judge(name)
+        return "date" if _holds(cells, date) else self._parsed.infer_kind(name)
 
     def numbers(self, name: str) -> Floats:
         values = _floats(self.cells[name])
@@ -103,11 +104,8 @@ class RecordReader(Reader):
         elif not isinstance(cells, Labels):
             cells = Labels.of(cells if set(map(type, cells)) <= {str, int} else [*map(_label, cells)])
         names = tuple(each if type(each) is int else _label(each) for each in cells.names)
-        return (
-            cells
-            if names == cells.names.known and float not in map(type, cells.names)
-            else renamed(cells, names)
-        )
+        is_tidy = names == cells.names.known and float not in map(type, cells.names)
+        return cells if is_tidy else renamed(cells, names)
 
     def stamps(self, name: str, day_first: bool | None) -> tuple[Stamps, bool | None]:
         cells = self.cells[name]

@@ -17,13 +17,15 @@ from .actions.vowpal_wabbit import is_vowpal_wabbit, read_vowpal_wabbit
 from .conforming import conformed
 from .context import read_rows
 from .costs.endpoints import ENDS, read_vertices
-from .costs.line_edges import LISTS, names_edges
+from .costs.line_edges import LISTS, ROUTE_COLUMNS, names_edges
 from .costs.long import TRIPS, Roles, cost_columns, read_long
 from .costs.wide import CLOSED, edge_columns
 from .edge_names import AXES, EDGE_IDS, HEADS, TAILS
-from .reader import Reader, Settings
+from .header import Settings
+from .reader import Reader
 from .records import open_reader
-from .rows import origins, report_unused
+from .rows import finished_log
+from .unused import check_unused
 
 STOPS = ("node", "node_id", "stop", "stop_id", "nodes")
 ASKED = [field.name for field in fields(Requests)]
@@ -41,7 +43,7 @@ def read_requests(source: Any, schema: Schema, *, day_first: bool | None = None)
     lists = LIST_COLUMNS if schema.network is None else CLOSED
     reader = open_reader(source, Settings(schema, day_first=day_first), lists)
     parts = read_set_requests(reader) if schema.network is None else _route_requests(reader, schema.network)
-    report_unused(reader)
+    check_unused(reader)
     return Requests(schema=schema, **{name: part for name, part in parts.items() if name in ASKED})
 
 
@@ -49,14 +51,13 @@ def read_plans(source: Any, schema: Schema, *, day_first: bool | None = None) ->
     """Read routes to price: a line a trip with its `edges` or `route`, or a line an edge with its `trip`."""
     if isinstance(source, Log):
         return conformed(source, schema)
-    lists = [name for role, others in LISTS.items() for name in (role, *others)]
-    reader = open_reader(source, Settings(schema, day_first=day_first), lists)
+    reader = open_reader(source, Settings(schema, day_first=day_first), ROUTE_COLUMNS)
     if not names_edges(reader):
         raise reader.lacks("has no routes: it needs `edges` (ids) or `route` (nodes)")
     reader.refuse_empty_rows()
     parts = read_long(reader, schema.network, Roles(), "plans")[1]
-    report_unused(reader)
-    return Log(schema=schema, origins=origins(reader, len(parts["context"])), **parts)
+    check_unused(reader)
+    return finished_log(reader, parts)
 
 
 def read_stops(source: Any, network: Network) -> Ints:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,23 +9,16 @@ import numpy as np
 
 from oracles.arrays import Floats
 
-from ..data import Columns, Labels, Schema
-from ..errors import InputError, listing, note
+from ..data import Columns, Labels, Log, Schema
+from ..errors import InputError, listing
 from ..names import Names
-from .edge_names import finder
 from .groups import Values
-from .kinds import NAMELESS, ROW_NUMBER
-from .lists import read_lists
-from .reader import Reader, loose
+from .kinds import NAMELESS
+from .reader import Reader
 from .times import row_times
 
 USERS = ("user_id", "customer_id", "visitor_id")
-ROWS_TO_TELL_IDS = 200
-# A column that had one of these parts in training is expected to go unused in a request.
-OUTCOMES = (
-    *("ignored", "cost", "reward", "total", "propensity", "slot probability", "position", "weight"),
-    *("trip", "impression", "user", "edges", "route", "key"),
-)
+MIN_ROWS_OF_IDS = 200
 
 
 def context_names(reader: Reader) -> list[str]:
@@ -59,7 +51,7 @@ def never_repeats(reader: Reader, name: str, values: Values) -> bool:
     if not isinstance(values, Labels) or name in reader.kinds or name in reader.known_as:
         return False
     head = values.codes[:10_000]
-    if is_id := len(head) >= ROWS_TO_TELL_IDS and len(np.unique(head)) == len(head):
+    if is_id := len(head) >= MIN_ROWS_OF_IDS and len(np.unique(head)) == len(head):
         reader.ignore(name, "never repeats")
     return is_id
 
@@ -99,11 +91,6 @@ def read_weights(reader: Reader, given: str | None) -> Floats | None:
     return weights
 
 
-def origins(reader: Reader, n_rows: int) -> Labels:
-    """What to call the table in front of a line's number, for each row."""
-    return Labels(np.zeros(n_rows, np.int32), Names([f"{reader.source}, {reader.unit}"]))
-
-
 def finished_schema(reader: Reader, **items: Any) -> Schema:
     """The schema of training, or else the one that this table has shown, with the names of its `items`."""
     if reader.fitted is not None:
@@ -116,40 +103,7 @@ def finished_schema(reader: Reader, **items: Any) -> Schema:
     return replace(schema, columns=parts, attributes=attributes, date_styles=styles, **items)
 
 
-def report_unused(reader: Reader, refuse_names: bool = True) -> None:
-    """Tell of the columns that a model does not use. One that names its items was surely meant to count."""
-    if (fitted := reader.fitted) is None or not (free := reader.free()):
-        return
-    expected = {loose(name) for name, part in fitted.columns.items() if part in OUTCOMES and "->" not in name}
-    expected -= {loose(name) for name, reason in fitted.reasons.items() if reason == "empty"}
-    unused = [name for name in free if loose(name) not in expected and not NAMELESS.fullmatch(name.lower())]
-    for name in unused if refuse_names else ():
-        if not ROW_NUMBER.fullmatch(name.lower()) and name not in reader.known_as:
-            _refuse_names(reader, name, fitted)
-    if unused:
-        note(f"The model does not use these columns of {reader.source}: {listing(unused)}.")
-
-
-def _refuse_names(reader: Reader, name: str, fitted: Schema) -> None:
-    is_item: Callable[[Any], bool]
-    if fitted.network is None:
-        what, advice = "an action", "`forbidden` or `allowed`, or `action` for a row a candidate"
-        is_item = is_name = lambda item: fitted.actions.number(item) >= 0
-    else:
-        edges = finder(fitted.network)
-        what, advice, is_name = "an edge or a node", "`closed`, `source` or `target`", edges.is_name
-
-        def is_item(item: Any) -> bool:
-            if type(item) is int:
-                return edges.ids[0].number(item) >= 0
-            return isinstance(item, tuple) or "->" in str(item) or edges.is_name(str(item))
-
-    lists, items = read_lists(reader.levels(name), is_name)
-    named = np.array([is_item(item) for item in items], bool)
-    # Any number may happen to be a name too, so those count only if the column holds little else.
-    if len(lists) and named[lists.items].mean() < 0.8:
-        named &= np.array([type(item) is not int for item in items])
-    problem = (
-        f"names {what}, but the model does not use this column; remove it, or call it {advice} in a request"
-    )
-    reader.refuse(name, lists.sums(named[lists.items]) > 0, problem)
+def finished_log(reader: Reader, fields: dict[str, Any], **items: Any) -> Log:
+    """A `Log` of some fields, which knows the table that its lines come from."""
+    origins = Labels(np.zeros(len(fields["context"]), np.int32), Names([f"{reader.source}, {reader.unit}"]))
+    return Log(schema=finished_schema(reader, **items), origins=origins, **fields)

@@ -12,20 +12,11 @@ from oracles.arrays import Array, Floats
 from ..data import Labels
 from .clocks import NAMED_AS_A_TIME
 from .groups import cells_of
-from .reader import Reader, loose
+from .header import loose
+from .reader import Reader
 
-TIMES = (
-    "time",
-    "timestamp",
-    "datetime",
-    "date",
-    "day",
-    "hour",
-    "minute",
-    "period",
-    "t",
-    "measurement_tstamp",
-)
+TIMES = ("time", "timestamp", "datetime", "date", "day", "hour", "minute", "period", "t")
+FEED_TIMES = ("measurement_tstamp",)  # NPMRDS
 SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60}
 LATER_TIME = re.compile(r"(?i)(^|[^a-z])(end|arriv|exit|finish|done|drop|complet|click)")
 
@@ -34,7 +25,7 @@ def time_columns(reader: Reader, given: str | None) -> list[str]:
     """The columns that are named as a time. If none is a date, also the date that best tells a start."""
     if given is not None:
         return [reader.column(given, "time column")]
-    names = reader.named(reader.known.times) or reader.named(TIMES)
+    names = reader.named(reader.known.times) or reader.named(TIMES + FEED_TIMES)
     names = sorted(names, key=reader.names.number)
     dates = [name for name in reader.clocked if not LATER_TIME.search(name)]
     dates = [name for name in dates if name not in reader.schema.attributes]

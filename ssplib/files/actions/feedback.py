@@ -17,9 +17,9 @@ REWARDS = ("click", "clicked", "clicks", "is_click", "conversion", "converted", 
 TOTALS = ("total_reward", "set_reward", "slate_reward")
 PROPENSITIES = ("propensity_score", "pscore", "probability", "prob", "action_prob", "action_probability")
 POSITIONS = ("slot", "rank", "pos", "slot_id", "slot_index")
-MOST_SLOTS = 10_000
+MAX_SLOTS = 10_000
 # With this many sets that show it, a pattern such as one reward repeated in every row is no accident.
-SETS_TO_TELL = 20
+MIN_SETS = 20
 
 
 def read_feedback(
@@ -73,14 +73,14 @@ def refuse_whole_sets(reader: Reader, name: str, codes: Ints, actions: list[Any]
 def _slots(reader: Reader, name: str, shown: Mask) -> Ints | None:
     """Positions from 0, whether the log counts from 0, from 1 or in tens."""
     problem = f"is not a slot's number; mend it, or pass --column {f'{name}=ignored'!r}"
-    if reader.judge(name) == "category":
+    if reader.infer_kind(name) == "category":
         labels = reader.levels(name)
         is_word = np.array([*(not str(each).isdecimal() for each in labels.names), False])
         reader.refuse(name, shown & is_word[labels.codes], problem)
     places = reader.numbers(name)
     if np.isnan(places[shown]).all():
         return None
-    slots = np.where(shown & (places >= 0) & (places < MOST_SLOTS), places, 0).astype(np.int32)
+    slots = np.where(shown & (places >= 0) & (places < MAX_SLOTS), places, 0).astype(np.int32)
     reader.refuse(name, shown & (slots != places), problem)
     used = np.flatnonzero(np.bincount(slots[shown]))
     step = np.gcd.reduce(used) if len(used) > 1 and np.gcd.reduce(used) >= 5 else 1
@@ -107,7 +107,7 @@ def _rewards(
         lacking = np.isnan(shared) & (sizes > 0)
         if totals is None and differs is None and not lacking.any():
             once = missing.any() and np.count_nonzero(~np.isnan(values)) == np.count_nonzero(sizes)
-            totals = bool(once or np.count_nonzero(shared[sizes > 1]) >= SETS_TO_TELL)
+            totals = bool(once or np.count_nonzero(shared[sizes > 1]) >= MIN_SETS)
     if not totals:
         reader.refuse(name, missing, "is no reward; write 0 where an action earned nothing")
         return values, None
@@ -120,7 +120,7 @@ def _rewards(
 def _refuse_unnamed_sets(reader: Reader, position: str, slots: Ints) -> None:
     """Chances of being in a set, taken for those of single rows, would bias every estimate."""
     follows, restarts = np.diff(slots) == 1, slots[1:] == slots[0]
-    if follows.sum() >= SETS_TO_TELL and (follows | restarts).mean() > 0.95 and follows.mean() > 0.4:
+    if follows.sum() >= MIN_SETS and (follows | restarts).mean() > 0.95 and follows.mean() > 0.4:
         raise reader.lacks(
             f"has no impression column, though {position!r} counts through sets; name it with --impression "
             f"or, if each row is a choice of its own, pass --column {f'{position}=ignored'!r}"

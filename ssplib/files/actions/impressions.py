@@ -14,7 +14,7 @@ from oracles.arrays import Floats, Ints
 from ...names import Names
 from ..catalogue import ACTIONS
 from ..conforming import action_numbers, sorted_actions
-from ..dependence import are_slips, depends_on_item, is_independent_of_action
+from ..dependence import are_typos, depends_on_item, is_independent_of_action
 from ..groups import Groups, Values
 from ..reader import Reader
 from ..rows import context_names, never_repeats, read_users, read_weights, single_rows
@@ -76,7 +76,7 @@ def read_set_log(reader: Reader, roles: Roles, described: Iterable[Any]) -> dict
         )
     _offer(fields, groups, items, are_all=not shown.all())
     fields |= read_feedback(reader, groups, items, shown, roles.reward, roles.propensity, roles.totals)
-    # Weights undo a logger's leanings only where it could have shown anything.
+    # Weights undo a logger's preferences only where it could have shown anything.
     is_free = groups.are_single and fields["candidates"] is None and forbidden is None
     rows = _context(reader, groups, items, fields["offered"], fields.get("propensities") if is_free else None)
     return fields | ids | rows | {"weights": groups.means(weights)}
@@ -151,7 +151,7 @@ def _context(
     for name in context_names(reader):
         values, kind = reader.values(name), reader.schema.columns[name]
         shared, differs = groups.shared(values)
-        if differs is not None and reader.schema.named("reward", "total") and are_slips(values, differs):
+        if differs is not None and reader.schema.named("reward", "total") and are_typos(values, differs):
             differs = None
         # The lines of one impression may be stamped a moment apart.
         if differs is not None and kind in ("date", "time of day"):
@@ -160,11 +160,7 @@ def _context(
             )
             differs = None if is_close else differs
         if name in reader.known_as:
-            advice = (
-                ""
-                if "impression" in reader.schema.columns.values()
-                else "; give each request an `impression`"
-            )
+            advice = "" if reader.schema.named("impression") else "; give each request an `impression`"
             reader.refuse(name, differs, f"differs from the rest of its impression{advice}")
         is_open = groups.are_single and name not in reader.kinds and name not in reader.known_as
         is_attribute = differs is not None or (is_open and _describes(values, kind, items, chances))

@@ -54,10 +54,8 @@ def read_vowpal_wabbit(path: Any, fitted: Schema | None = None, outcomes: bool =
         )
     if unlabelled := len(every) - len(examples):
         note(f"Left out {unlabelled:,} of {len(every):,} examples, which have no label.")
-    shared, lines = (
-        [each.shared or {} for each in examples],
-        [line for each in examples for line in each.actions],
-    )
+    shared = [each.shared or {} for each in examples]
+    lines = [line for each in examples for line in each.actions]
     numbers = {name: number for number, name in enumerate(fitted.actions if fitted else ())}
     items = np.array([numbers.setdefault(name, len(numbers)) for each in examples for name in _names(each)])
     check_limit(f"actions in {path}", len(numbers), MAX_ACTIONS)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import networkx as nx
@@ -33,6 +34,7 @@ from ..lists import read_lists
 from ..reader import Reader
 
 LISTS = {"edges": ("edge_ids", "links", "link_ids", "segments"), "route": ("nodes", "path")}
+ROUTE_COLUMNS = (*LISTS, *chain(*LISTS.values()))
 UNNAMED = -2  # and -1 is an edge that the graph lacks
 
 
@@ -52,8 +54,8 @@ class LineEdges:
         """The line and the edge of each traversal in some lines."""
         if self.lists is None:
             return lines, self.single[lines]
-        both = Pairs.join([Pairs.of_sizes(np.ones(len(self.single), int), self.single), self.lists])
-        pairs = both.take(lines + len(self.single) * self.is_list[lines])[0]
+        singles = Pairs.of_sizes(np.ones(len(self.single), int), self.single)
+        pairs = _first_filled(self.lists, singles).take(lines)[0]
         return lines[pairs.rows], pairs.items
 
 
@@ -79,11 +81,7 @@ def line_edges(
     for name, pairs, names in lists:
         numbers = _numbers(reader, network, Labels(pairs.items, names), name, strict, pairs)
         found = Pairs(pairs.starts, numbers)
-        if trips is not None:
-            found = Pairs.join([found, trips]).take(np.arange(len(reader)) + len(reader) * (trips.sizes > 0))[
-                0
-            ]
-        trips = found
+        trips = found if trips is None else _first_filled(trips, found)
     single = np.full(len(reader), UNNAMED, np.int32)
     open_lines = np.ones(len(reader), bool) if trips is None else trips.sizes == 0
     if ids is not None and ends is not None:
@@ -104,6 +102,11 @@ def line_edges(
         reader.refuse(name, open_lines & (reader.spellings(name).codes < 0), "is no node or edge")
     reader.refuse(roles[0], open_lines, "has no edge")
     return LineEdges(network, single, trips)
+
+
+def _first_filled(first: Pairs, second: Pairs) -> Pairs:
+    """Each row of `first`, or that of `second` where it is empty."""
+    return Pairs.join([first, second]).take(np.arange(first.n_rows) + first.n_rows * (first.sizes == 0))[0]
 
 
 def _ends(reader: Reader, tail: str | None, head: str | None, learning: bool) -> tuple[Labels | None, Any]:
@@ -158,8 +161,8 @@ def _numbers(
     for code in used:
         with suppress(InputError):
             numbers[code] = edges.number(labels.names[code])
-    is_hopeless = strict or not (numbers >= 0).any()
-    for code in (code for code in used if numbers[code] < (0 if is_hopeless else -1)):
+    must_all_exist = strict or not (numbers >= 0).any()
+    for code in (code for code in used if numbers[code] < (0 if must_all_exist else -1)):
         first = int((labels.codes == code).argmax())
         place = reader.place(first if pairs is None else pairs.rows[first])
         edges.require(labels.names[code], f"{place}, column {column!r}" if column else place)

@@ -13,9 +13,10 @@ from oracles.arrays import Array, Floats, Ints, Mask
 from ...data import Columns, Labels, Pairs
 from ...errors import InputError
 from ...graphs.network import Network
-from ..dependence import are_slips, depends_on_item, is_restless
+from ..dependence import are_typos, depends_on_item, varies_within_trips
 from ..groups import Groups, Values, cells_of, distinct_pairs, is_filled
-from ..reader import Reader, loose
+from ..header import loose
+from ..reader import Reader
 from ..rows import context_names, never_repeats, read_users, read_weights
 from ..times import read_times, time_columns, without_gaps
 from .endpoints import set_aside_endpoints
@@ -25,8 +26,8 @@ from .wide import CLOSED
 COSTS = ("cost", "travel_time", "duration", "seconds", "minutes", "weight")
 TRIPS = ("trip_id", "journey_id", "ride_id")
 TIME_UNIT = re.compile(r"(?i)(?:^|[\s_(\[]+)(?:(ms)|(s|secs?|seconds)|(mins?|minutes)|(h|hours))[)\]]?$")
-TRIPS_TO_TELL = 20
-RAW = 0.75  # stamps that are this often distinct were not binned
+MIN_TRIPS = 20
+MIN_RAW_SHARE = 0.75  # stamps that are this often distinct were not binned
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,13 @@ def read_long(
     groups = _rows(edges, trips, keys)
     if is_log and not is_trip.all():
         # Vehicles that share a raw stamp need not share their context.
-        apart = [name for name in values if _is_wanted(reader, name) or len(groups) >= RAW * len(reader)]
+        are_raw = len(groups) >= MIN_RAW_SHARE * len(reader)
+        apart = [name for name in values if are_raw or _is_wanted(reader, name)]
         if apart := [name for name in apart if groups.shared(values[name])[1] is not None]:
             groups = _rows(edges, trips, keys + [np.nan_to_num(cells_of(values[name])) for name in apart])
     lines: Ints = np.arange(len(reader), dtype=np.int32)[groups.in_order(times if trip else None)]
-    groups = Groups(
-        groups.of_line, first := lines[np.flatnonzero(np.diff(groups.of_line[lines], prepend=-1))]
-    )
+    first = lines[np.flatnonzero(np.diff(groups.of_line[lines], prepend=-1))]
+    groups = Groups(groups.of_line, first)
 
     closed = np.flatnonzero(is_closed & (edges.single >= 0))
     fields: dict[str, Any] = {
@@ -115,13 +116,10 @@ def _costs(reader: Reader, given: str | None, edges: LineEdges, purpose: str) ->
         costs = reader.numbers(name)
         reader.refuse(name, np.isinf(costs) & ((costs < 0) | edges.is_list), "is not a cost")
         for other in reader.known.parts.get("cost", ())[:1]:
-            if (
-                (own := TIME_UNIT.search(name))
-                and (unit := TIME_UNIT.search(other))
-                and unit.lastindex != own.lastindex
-            ):
+            own, unit = TIME_UNIT.search(name), TIME_UNIT.search(other)
+            if own and unit and own.lastindex != unit.lastindex:
                 raise InputError(
-                    f"{reader.source} has {name!r} where {other!r} was read before; use one unit"
+                    f"{reader.source} has {name!r} where {other!r} was read before; use one"
                 )
     closed = reader.claim("closed", CLOSED)
     return costs, (costs == np.inf) | (reader.flags(closed) if closed else False)
@@ -133,7 +131,7 @@ def _repeats_totals(groups: Groups, costs: Floats, is_trip: Mask) -> bool:
         return False
     shared, differs = groups.shared(costs)
     several = shared[(np.bincount(groups.of_line) > 1) & is_trip[groups.first]] if differs is None else []
-    return len(np.unique(several)) >= TRIPS_TO_TELL and not np.isnan(several).any()
+    return len(np.unique(several)) >= MIN_TRIPS and not np.isnan(several).any()
 
 
 def _edge_features(reader: Reader) -> list[str]:
@@ -188,11 +186,11 @@ def _context(
         is_shared = differs is None and 2 * is_filled(shared).sum() <= is_filled(column).sum()
         if _is_wanted(reader, name):
             reader.refuse(name, in_a_time, "differs from the rest of its time")
-        elif in_a_time is not None and in_a_time.any() and not are_slips(column, in_a_time):
+        elif in_a_time is not None and in_a_time.any() and not are_typos(column, in_a_time):
             reader.ignore(name, "differs within one time")
         elif not is_shared and depends_on_item(column, edges.single):
             reader.ignore(name, "describes the edge")
-        elif differs is not None and is_restless(column, groups):
+        elif differs is not None and varies_within_trips(column, groups):
             reader.ignore(name, "differs within one trip")
         if reader.schema.columns[name] != "ignored" and not never_repeats(reader, name, shared):
             context[name] = shared

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,15 +10,16 @@ import numpy as np
 from oracles.arrays import Floats, Ints
 
 from ...data import Columns, Pairs
-from ...errors import InputError, listing
+from ...errors import InputError, listing, note
 from ...graphs.network import Network
 from ..edge_names import finder, graph_of, split_edge
 from ..groups import distinct_pairs
+from ..header import loose
 from ..lists import read_lists
-from ..reader import Reader, loose
+from ..reader import Reader
 
 CLOSED = ("closed", "closed_edges", "closed_roads", "closures", "is_closed")
-Slots = dict[str, tuple[list[str], Ints]]  # for each feature, or "" for the cost: its columns and their edges
+ByFeature = dict[str, tuple[list[str], Ints]]  # a feature's columns and their edges; "" is the cost
 
 
 def edge_columns(reader: Reader) -> tuple[str, ...]:
@@ -34,10 +34,14 @@ def feature_and_edge(name: str) -> tuple[str, str]:
     return feature.strip(), edge
 
 
-def network_of_header(names: Sequence[str]) -> Network:
+def edge_cost_columns(reader: Reader) -> list[str]:
+    """The `u->v` columns."""
+    return [name for name in edge_columns(reader) if not feature_and_edge(name)[0]]
+
+
+def network_of_header(reader: Reader) -> Network:
     """The directed graph of the edges that have a cost column."""
-    parts = map(feature_and_edge, names)
-    return Network.from_graph(graph_of(split_edge(edge) for feature, edge in parts if not feature))
+    return Network.from_graph(graph_of(map(split_edge, edge_cost_columns(reader))))
 
 
 def read_offers(reader: Reader, network: Network) -> dict[str, Any]:
@@ -45,42 +49,53 @@ def read_offers(reader: Reader, network: Network) -> dict[str, Any]:
     names = tuple(
         name for name in edge_columns(reader) if loose(feature_and_edge(name)[0]) not in ("", "closed")
     )
-    slots = _slots(network, names, reader.source, reader.fitted is not None)
+    features = _by_feature(network, names, reader.source, reader.fitted is not None)
     if reader.fitted is not None:
         trained = tuple(reader.fitted.parts.get("edge feature", ()))
-        given, slots = {loose(feature): each for feature, each in slots.items()}, {}
-        wanted = _slots(network, tuple(name for name in trained if "->" in name), "the model", False)
+        given, features = {loose(feature): each for feature, each in features.items()}, {}
+        wanted = _by_feature(network, tuple(name for name in trained if "->" in name), "the model", False)
         for feature in reader.fitted.attributes:
             columns, edges = wanted.get(feature, ([], np.empty(0, int)))
-            slots[feature] = own = given.get(loose(feature), ([], edges[:0]))
+            features[feature] = own = given.get(loose(feature), ([], edges[:0]))
             if not own[0] or (own[0] != columns and not np.isin(edges, own[1]).all()):
                 missing = [name for name, edge in zip(columns, edges, strict=True) if edge not in own[1]]
                 raise reader.lacks(
                     f"lacks columns that the model was fitted on: {listing(missing or [feature])}"
                 )
-    if not slots:
+    if not features:
         return {}
-    edges = np.unique(np.concatenate([each for _, each in slots.values()]))
-    table = np.full((len(reader), len(edges), len(slots)), np.nan)
-    for place, (feature, (columns, found)) in enumerate(slots.items()):
+    edges = np.unique(np.concatenate([each for _, each in features.values()]))
+    table = np.full((len(reader), len(edges), len(features)), np.nan)
+    for place, (feature, (columns, found)) in enumerate(features.items()):
         table[:, np.searchsorted(edges, found), place] = reader.finite(columns, reader.matrix(columns))
         reader.schema.columns |= dict.fromkeys(columns, "edge feature")
         reader.schema.attributes[feature] = "number"
     offered = Pairs.of_sizes(np.full(len(reader), len(edges)), np.tile(edges.astype(np.int32), len(reader)))
-    return {"offered": offered, "offers": Columns(table.reshape(-1, len(slots)), tuple(slots))}
+    return {"offered": offered, "offers": Columns(table.reshape(-1, len(features)), tuple(features))}
 
 
-def read_costs(reader: Reader, network: Network) -> tuple[Pairs, Floats, Pairs | None]:
+def read_costs(reader: Reader, network: Network) -> dict[str, Any]:
+    """The fields of a `Log` that hold costs and closures. Edges that the model lacks are counted."""
+    observed, costs, closed = costs_and_closures(reader, network)
+    if unknown := [name for name in edge_cost_columns(reader) if name not in reader.schema.columns]:
+        count = np.count_nonzero(~np.isnan(reader.matrix(unknown)))
+        note(f"Left out {count:,} costs of edges that the model lacks: {listing(unknown)}.")
+        reader.schema.columns |= dict.fromkeys(unknown, "ignored")
+    lines = np.repeat(reader.lines, observed.sizes)
+    return {"observed": observed, "values": costs, "excluded": closed, "lines": lines}
+
+
+def costs_and_closures(reader: Reader, network: Network) -> tuple[Pairs, Floats, Pairs | None]:
     """The edges that were timed, their costs, and the closed edges: by `inf`, by a flag or in a list."""
     names = tuple(name for name in edge_columns(reader) if loose(feature_and_edge(name)[0]) in ("", "closed"))
-    slots = _slots(network, names, reader.source, reader.fitted is not None)
-    columns, edges = slots.get("", ([], np.empty(0, int)))
+    features = _by_feature(network, names, reader.source, reader.fitted is not None)
+    columns, edges = features.get("", ([], np.empty(0, int)))
     reader.schema.columns |= dict.fromkeys(columns, "cost")
     costs = reader.matrix(columns)
     reader.finite(columns, np.minimum(costs, 0))
     rows, places = np.nonzero(costs == np.inf)
     closures = [(rows, edges[places]), _listed_closures(reader, network)]
-    for flags, flagged in (each for feature, each in slots.items() if feature):
+    for flags, flagged in (each for feature, each in features.items() if feature):
         for name, edge in zip(flags, flagged, strict=True):
             reader.schema.columns[name] = "closed edge"
             rows = np.flatnonzero(reader.flags(name))
@@ -110,7 +125,7 @@ def _listed_closures(reader: Reader, network: Network) -> tuple[Ints, Ints]:
 
 
 @lru_cache(maxsize=8)
-def _slots(network: Network, names: tuple[str, ...], source: str, skip_unknown: bool) -> Slots:
+def _by_feature(network: Network, names: tuple[str, ...], source: str, skip_unknown: bool) -> ByFeature:
     edges, features = finder(network), dict[str, dict[int, str]]()
     for name in names:
         feature, text = feature_and_edge(name)

@@ -12,9 +12,10 @@ from ...data import Labels
 from ...names import Names, label
 from ..clocks import Stamps, numbered_dates
 from ..groups import labels_of_numbers, renamed
-from ..reader import Reader, Settings
+from ..header import Settings
+from ..reader import Reader
 from .dates import clock_hours, looks_like_dates, read_dates
-from .kinds import judge
+from .kinds import infer_kind
 from .numbers import MISSING_NUMBER, NumberReader, as_text, filled_text
 from .table import Table
 
@@ -31,8 +32,8 @@ class ColumnReader(Reader):
     def cell(self, name: str, line: int) -> Any:
         return self.table.columns[name][line]
 
-    def judge(self, name: str) -> str:
-        return judge(self.number_reader, name)
+    def infer_kind(self, name: str) -> str:
+        return infer_kind(self.number_reader, name)
 
     def numbers(self, name: str) -> Floats:
         return self.number_reader.read(name).to_numpy()

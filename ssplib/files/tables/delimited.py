@@ -16,7 +16,7 @@ import polars as pl
 from ...errors import InputError
 from ...names import loosely
 from ...storage.atomic import FilePath
-from ..contents import count_byte, count_lines, decode, read_bytes
+from ..contents import count_lines, decode, read_bytes
 from .table import HEADER_SEARCH_ROWS, Table, blank_rows, check_size, find_header
 
 SEPARATORS = "\t;,|"
@@ -152,7 +152,7 @@ def _regular_cells(
         above = sum(line.count(separator.encode()) for line in islice(BytesIO(data), skipped))
         text = [column for column in cells if column.dtype == pl.String and b'"' in data]
         quoted = sum(column.str.count_matches(separator, literal=True).sum() for column in text)
-        between = count_byte(data, separator) - above - quoted
+        between = data.count(separator.encode()) - above - quoted
         if between != (cells.height - n_blank) * (width - 1):
             return None
     return cells

@@ -10,8 +10,8 @@ SAMPLE_ROWS = 1_000
 FEW_LEVELS = 20
 
 
-def judge(numbers: NumberReader, name: str) -> str:
-    """A kind of context, or one of the `USELESS` things. A stray word among numbers is an error."""
+def infer_kind(numbers: NumberReader, name: str) -> str:
+    """A kind of context, or one of the `NOT_CONTEXT` things. A stray word among numbers is an error."""
     cells = numbers.table.columns[name]
     if isinstance(cells.dtype, pl.List | pl.Array) and cells.count():
         problem = f"is a list; give each of its values a column, or pass --column {f'{name}=ignored'!r}"
@@ -47,7 +47,7 @@ def _kind_of_text(cells: pl.Series) -> str | None:
 
 
 def _is_category(name: str, cells: pl.Series, values: pl.Series, strays: pl.Series) -> bool:
-    """Numbers and words make a category only if the words are too many to be slips."""
+    """Numbers and words make a category only if the words are too many to be typos."""
     n_words, n_numbers = int(strays.sum()), values.count()
     if _holds_codes(name, cells):
         return True

@@ -15,6 +15,7 @@ from oracles.arrays import Ints
 from ...errors import InputError
 from ...limits import MAX_COLUMNS, MAX_DENSE_CELLS, MAX_ROWS, check_limit
 from ...names import tidy
+from ..reader import cell_error
 
 HEADER_SEARCH_ROWS = 60
 Row = Sequence[str | None]
@@ -71,15 +72,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def place(self, row: int) -> str:
-        """A row as its author would find it, such as `line 12`."""
-        return f"{self.unit} {self.lines[row]}"
-
     def error(self, row: int, column: str, problem: str) -> InputError:
-        """An error about one cell. `problem` continues a sentence that starts with the cell's value."""
-        value = self.columns[column][int(row)]
-        shown = "an empty cell" if value is None else repr(str(value)[:60])
-        return InputError(f"{self.source}, {self.place(row)}, column {column!r}: {shown} {problem}")
+        """An error about one cell."""
+        place = f"{self.source}, {self.unit} {self.lines[row]}"
+        return cell_error(place, column, self.columns[column][int(row)], problem)
 
     def refuse(self, column: str, bad: pl.Series | np.ndarray, problem: str) -> None:
         """Raise the error for the first bad cell of a column, if there is one."""

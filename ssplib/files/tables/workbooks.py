@@ -15,16 +15,9 @@ from ..contents import check_unpacked, read_bytes
 from .table import HEADER_SEARCH_ROWS, Table, blank_rows, check_size, find_header
 
 MAX_EMPTY_CELLS = 20_000_000
+CELL_PLACE = r"""\sr=["'][A-Za-z]+\d+"""
 A_YEAR = 366 * 86_400
-DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-    fastexcel.FastExcelError,
-)
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 def read_workbook(path: FilePath) -> Table:
@@ -47,7 +40,7 @@ def read_workbook(path: FilePath) -> Table:
             return _table(f"{path}, sheet {sheet.name!r}", cells)
     except InputError:
         raise
-    except DAMAGE as error:
+    except (*DAMAGE, fastexcel.FastExcelError) as error:
         raise InputError(
             f"{path} is not a readable xlsx workbook: {str(error).partition(chr(10))[0]}"
         ) from None
@@ -83,9 +76,7 @@ def _check_limits(data: bytes, path: FilePath) -> None:
                 xml = part.read(member.file_size)
             if b"sheetData" not in xml:
                 continue
-            places = pl.Series([xml.decode("ascii", "ignore")]).str.extract_all(r"""\sr=["'][A-Za-z]+\d+""")[
-                0
-            ]
+            [places] = pl.Series([xml.decode("ascii", "ignore")]).str.extract_all(CELL_PLACE)
             letters = places.str.extract(r"""["']([A-Za-z]+)""").str.to_uppercase().unique()
             n_rows = int(
                 places.str.extract(r"(\d+)").cast(pl.Float64).clip(0, 1e18).to_numpy().max(initial=0)
