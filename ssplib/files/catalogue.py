@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..data import Columns, Labels, Schema
-from ..errors import InputError, listing
+from ..errors import InputError, listing, note
 from ..graphs.network import Network
 from ..names import Names, label
 from .contents import is_path
@@ -65,7 +65,7 @@ def read_action_features(source: Any, known: Schema) -> tuple[Names | None, Colu
 
 
 def in_order(features: Columns, described: Names | None, actions: Names) -> Columns:
-    """The features of some actions, all of which must be described."""
+    """The features of some actions. A minority may have none, as those that are new do."""
     if described is None:
         if len(features) != len(actions):
             raise InputError(
@@ -73,10 +73,11 @@ def in_order(features: Columns, described: Names | None, actions: Names) -> Colu
             )
         return features
     rows = np.array(described.numbers(actions), int)
-    if (rows < 0).any():
-        missing = [actions[action] for action in np.flatnonzero(rows < 0).tolist()]
-        raise InputError(f"the table of action features has no row for {listing(missing)}")
-    return features[rows]
+    if missing := [actions[action] for action in np.flatnonzero(rows < 0).tolist()]:
+        if 2 * len(missing) >= len(actions):
+            raise InputError(f"the table of action features has no row for {listing(missing)}")
+        note(f"The table of action features has no row for {listing(missing)}.")
+    return features.rows_or_missing(rows)
 
 
 def edge_catalogue(network: Network) -> Columns:

@@ -92,7 +92,7 @@ class EdgeFinder:
         if len(name) not in (2, 3):
             return -1
         tail, head, key = self.nodes.number(name[0]), self.nodes.number(name[1]), name[2:]
-        parallel = self._between.get((tail, head), [])
+        parallel = self.between(tail, head)
         if key == (SHORTEST,):
             lengths = {edge: _length(self.network, edge) for edge in parallel} if parallel[1:] else {}
             parallel = [edge for edge in parallel if not lengths or lengths[edge] == min(lengths.values())]
@@ -101,9 +101,13 @@ class EdgeFinder:
                 edge for edge in parallel if [*map(str, self.network.edges[edge][2:])] == [str(key[0])]
             ]
             if not parallel and key == (0,) and not self.network.graph.is_multigraph():
-                parallel = self._between.get((tail, head), [])
-            parallel = parallel or self._between.get((tail, self.nodes.number(f"{name[1]}#{key[0]}")), [])
+                parallel = self.between(tail, head)
+            parallel = parallel or self.between(tail, self.nodes.number(f"{name[1]}#{key[0]}"))
         return self._only(name, parallel)
+
+    def between(self, tail: int, head: int) -> list[int]:
+        """The edges from one vertex to another."""
+        return self._between.get((tail, head), [])
 
     def require(self, name: Any, place: str) -> int:
         """`number`, for an edge that must be there. `place` starts the error."""

@@ -12,6 +12,10 @@ from ..errors import InputError, listing
 from ..names import Names, loosely
 from .kinds import KINDS
 
+START = re.compile(
+    r"(start|started|depart|departure|departed|pickup|entry|entered|event|request|requested)?"
+    r"(time|timestamp|datetime|ts|at)"
+)
 loose = lru_cache(maxsize=2**16)(loosely)
 
 
@@ -125,5 +129,11 @@ def _index(header: tuple[str, ...]) -> tuple[Names, dict[str, list[str]]]:
 @lru_cache(maxsize=32)
 def _known_columns(schema: Schema, names: Names) -> dict[str, str]:
     kinds = schema.kinds
-    found = ((names.find(known), known) for known in kinds)
-    return {here: known for here, known in found if here is not None and (here == known or here not in kinds)}
+    found = {known: names.find(known) for known in kinds}
+    # The row's time is a role, which one export calls `timestamp` and the next `start_time`.
+    for time in schema.times if len(schema.times) == 1 else ():
+        if kinds.get(time) == "date" and found[time] is None and not loose(time).endswith("date"):
+            trained = {*map(loose, schema.columns)}
+            others = [name for name in names if START.fullmatch(loose(name)) and loose(name) not in trained]
+            found[time] = others[0] if len(others) == 1 else None
+    return {here: known for known, here in found.items() if here and (here == known or here not in kinds)}

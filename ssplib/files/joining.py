@@ -16,17 +16,21 @@ from ..names import Names
 from .conforming import conformed, sorted_actions
 from .edge_names import refuse_case_twins
 from .groups import every_item
-from .header import Settings
+from .header import Settings, loose
 from .outcomes import without_outcomes
 
 FILLERS = {"totals": np.nan, "trips": False, "weights": 1.0, "sources": -1, "targets": -1, "lines": 0}
 
 
-def read_each(source: Any, settings: Settings, read: Callable[[Any, Settings], Log]) -> Log:
-    """One source, or a list of them joined. Each table is read like those before it."""
-    sources = (
-        source if isinstance(source, list | tuple) and source and not _is_record(source[0]) else [source]
-    )
+def read_each(
+    source: Any, settings: Settings, read: Callable[[Any, Settings], Log], lists: Sequence[str]
+) -> Log:
+    """One source, or a list of them joined. Each table is read like those before it.
+
+    `lists` names the columns whose cells are lists.
+    """
+    are_several = isinstance(source, list | tuple) and source and not _is_record(source[0], lists)
+    sources = source if are_several else [source]
     fitted, logs = settings.fitted, list[Log]()
     for each in sources:
         earlier = _merged([log.schema for log in logs]) if logs and fitted is None else None
@@ -37,10 +41,12 @@ def read_each(source: Any, settings: Settings, read: Callable[[Any, Settings], L
     return log if fitted else without_outcomes(log, [*spared, *(settings.kinds or ())])
 
 
-def _is_record(source: Any) -> bool:
+def _is_record(source: Any, lists: Sequence[str]) -> bool:
     """Whether it is one row of a table. A dict of columns has a list for its outcome, and for its items."""
-    values = source.values() if isinstance(source, dict) else [(), ()]
-    return sum(isinstance(value, Sized) and not isinstance(value, str) for value in values) < 2
+    if not isinstance(source, dict):
+        return False
+    keys = [key for key, value in source.items() if isinstance(value, Sized) and not isinstance(value, str)]
+    return len(keys) < 2 or {*map(loose, keys)} <= {*map(loose, lists)}
 
 
 def _merged(schemas: Sequence[Schema]) -> Schema:
@@ -108,5 +114,8 @@ def _end_to_end(name: str, logs: list[Log], sizes: list[int]) -> Any:
                 note(f"Some of the logs have no {name}, so those of the others are not used.")
             return None
         else:
-            raise InputError(f"only some of the logs have {name.replace('_', ' ')}, so they cannot be joined")
+            advice = "; where the logger never explored, add a `propensity` of 1" * (name == "propensities")
+            raise InputError(
+                f"only some of the logs have {name.replace('_', ' ')}, so they cannot be joined{advice}"
+            )
     return example.join(values) if isinstance(example, Columns | Labels) else np.concatenate(values)

@@ -70,7 +70,7 @@ def read_log(
         note_unused(reader)
         return finished_log(reader, fields, actions=fields.pop("actions", None))
 
-    log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read)
+    log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read, LIST_COLUMNS)
     if features is not None:
         log = replace(
             log, catalogue=in_order(features, described, Names([*log.schema.actions, *log.new_items]))

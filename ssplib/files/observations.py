@@ -14,7 +14,7 @@ from ..graphs.network import Network
 from .catalogue import edge_catalogue
 from .conforming import conformed, without_unknown_edges
 from .costs.endpoints import set_aside_endpoints
-from .costs.line_edges import names_edges
+from .costs.line_edges import ROUTE_COLUMNS, names_edges
 from .costs.long import Roles, read_long
 from .costs.wide import CLOSED, edge_columns, edge_cost_columns, network_of_header, read_costs, read_offers
 from .header import Settings
@@ -65,7 +65,7 @@ def read_observations(
             return conformed(table, schema or table.schema)
         return conformed(replace(table, catalogue=None), replace(table.schema, network=network))
 
-    log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read)
+    log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read, ROUTE_COLUMNS + CLOSED)
     if log.schema.network is None:
         raise InputError("this is a log of shown actions, not of edge costs")
     if schema is None and log.catalogue is None:

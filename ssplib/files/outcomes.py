@@ -21,6 +21,10 @@ MEASURED_ON_A_TRIP = re.compile(
     r"\b(speeds?|velocity|kp?h|km ?h|mph|delays?|duration|elapsed|arriv(al|ed)"
     r"|(travel|end|exit|dropoff) ?time)\b"
 )
+FOLLOWS_FROM_THE_ROUTE = re.compile(
+    r"((trip|route|total|planned|driven) )*(distance|dist|length|mileage|km|miles|met(er|re)s)"
+    r"( (k?m|mi|miles|met(er|re)s))?|(n|num) (edges|links|segments)"
+)
 MEASURED_AFTER_A_CLICK = re.compile(
     r"^(dwell( time)?|watch time|time (on page|spent)|session duration|bounced|click time|clicked at"
     r"|add(ed)? to cart|purchase|order value)( (m?s|secs?|seconds))?$"
@@ -97,6 +101,8 @@ class _Sample:
 
     def is_outcome(self, name: str, values: Floats, by_pair: bool, is_ordered: bool) -> bool:
         words = words_of(name)
+        if self.log.trips is not None and not by_pair and FOLLOWS_FROM_THE_ROUTE.fullmatch(words):
+            return True
         if KNOWN_BEFORE.search(words):
             return False
         column = np.r_[values, np.nan][self.pairs] if by_pair else values[self.rows]

@@ -11,16 +11,17 @@ from oracles.arrays import Ints
 
 from ..data import Log, Requests, Schema
 from ..graphs.network import Network
-from .actions.constraints import LIST_COLUMNS
+from .actions.constraints import FLAGS, LIST_COLUMNS
 from .actions.impressions import read_set_requests
 from .actions.vowpal_wabbit import is_vowpal_wabbit, read_vowpal_wabbit
 from .conforming import conformed
 from .context import read_rows
 from .costs.endpoints import ENDS, read_vertices
+from .costs.line_costs import cost_columns
 from .costs.line_edges import LISTS, ROUTE_COLUMNS, names_edges
-from .costs.long import TRIPS, Roles, cost_columns, read_long
+from .costs.long import TRIPS, Roles, read_long
 from .costs.wide import CLOSED, edge_columns
-from .edge_names import AXES, EDGE_IDS, HEADS, TAILS
+from .edge_names import AXES, EDGE_IDS, HEADS, TAILS, finder
 from .header import Settings
 from .reader import Reader
 from .records import open_reader
@@ -28,6 +29,7 @@ from .rows import finished_log
 from .unused import check_unused
 
 STOPS = ("node", "node_id", "stop", "stop_id", "nodes")
+REQUEST_IDS = ("request_id", "order_id", "job_id", "id")
 ASKED = [field.name for field in fields(Requests)]
 
 
@@ -71,15 +73,16 @@ def read_stops(source: Any, network: Network) -> Ints:
 
 
 def _route_requests(reader: Reader, network: Network) -> dict[str, Any]:
-    if not edge_columns(reader) and _is_long(reader):
+    if not edge_columns(reader) and _is_long(reader, network):
         return read_long(reader, network, Roles(), "requests")[1]
     reader.refuse_empty_rows()
-    name = reader.claim("trip", (*TRIPS, "request_id"))
+    found = reader.holding("trip", TRIPS) or reader.spelled(REQUEST_IDS)
+    name = reader.claim("trip", given=found[0]) if found else None
     ids = np.array(reader.spellings(name).tolist(), object) if name else None
     return read_rows(reader, network) | {"ids": ids}
 
 
-def _is_long(reader: Reader) -> bool:
+def _is_long(reader: Reader, network: Network) -> bool:
     """Whether a line is about an edge. `source` and `target` are the ends of a route unless more says so."""
     if reader.holding("edge", EDGE_IDS):
         return True
@@ -87,4 +90,11 @@ def _is_long(reader: Reader) -> bool:
     if not all(ends) or any(reader.holding(*each) for each in LISTS.items()):
         return False
     costs = reader.holding("cost", cost_columns(reader))
-    return bool(costs or reader.named(reader.known.attributes) or ends[0] != reader.spelled(ENDS["source"]))
+    if costs or reader.named(reader.known.attributes) or ends[0] != reader.spelled(ENDS["source"]):
+        return True
+    # `closed` then lists edges, unless it is true or false of lines that are all edges.
+    flags = {str(cell).lower() for name in reader.spelled(CLOSED) for cell in reader.levels(name).names}
+    if not flags or not flags <= {"0", "1", *FLAGS}:
+        return False
+    tails, heads = (reader.spellings(names[0]).numbers_in(finder(network).nodes) for names in ends)
+    return all(finder(network).between(*pair) for pair in zip(tails.tolist(), heads.tolist(), strict=True))

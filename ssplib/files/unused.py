@@ -18,7 +18,7 @@ from .reader import Reader
 # A column that had one of these parts in training is expected to go unused in a request.
 OF_A_LOG = (
     *("ignored", "cost", "reward", "total", "propensity", "slot probability", "position", "weight"),
-    *("trip", "impression", "user", "edges", "route", "key"),
+    *("trip", "impression", "user", "edges", "route", "key", "end time"),
 )
 # One small number cannot tell whether it is an id, but its column may be named as a count or another thing.
 OTHER_NUMBER = re.compile(

@@ -206,3 +206,20 @@ def test_action_features_follow_the_actions_and_add_new_ones(write):
 def test_ids_and_actions_that_are_numbers(ids, actions):
     log = read_log(pl.DataFrame({"impression": ids, "action": actions, "reward": [1, 2, 3]}))
     assert shown(log) == [[actions[0], actions[2]], [actions[1]]]
+
+
+def test_records_with_two_lists_are_rows_of_one_table():
+    lists = {"impression": 1, "reward": 0, "allowed": ["hat", "cap"], "forbidden": ["tie", "belt"]}
+    with pytest.warns(Note, match="does not have"):
+        log = read_log([lists | {"action": "hat"}, lists | {"action": "cap"}])
+    assert log.observed.sizes.tolist() == [2]
+
+
+def test_a_few_actions_may_lack_features():
+    shown, table = {"action": ["cap", "hat", "tie"], "reward": 0}, {"action": ["hat", "cap"], "price": [3, 2]}
+    with pytest.warns(Note, match="no row for 'tie'"):
+        np.testing.assert_array_equal(
+            read_log(shown, action_features=table).catalogue.numbers[:, 0], [2, 3, np.nan]
+        )
+    with pytest.raises(InputError, match="no row for"):
+        read_log(shown, action_features=table | {"action": [1, 2]})

@@ -229,3 +229,38 @@ def test_a_graphs_attributes_as_osmnx_saves_them():
     assert catalogue.names == ["length", "maxspeed", "lanes", "highway", "oneway"]
     np.testing.assert_allclose(catalogue.numbers, [[12.5, 48.28, 2.5], [7, 50, np.nan]], rtol=1e-3)
     assert catalogue.labels["highway"].tolist() == ["primary", "primary"]
+
+
+def test_a_trip_id_that_comes_back_the_next_day_is_a_new_trip(write):
+    next_day = "x,2024-01-02 08:00:00,7,11\nx,2024-01-02 08:00:11,007,25\n"
+    with pytest.warns(Note, match="start new trips"):
+        log = read_observations(write(TRAVERSALS + next_day), ROADS)
+    assert (log.ids.tolist(), routes(log)) == (["x", "y", "x"], [[0, 1], [2], [0, 1]])
+    voyage = {"trip": 1, "time": pd.date_range("2024", periods=3).to_numpy(), "edge": [7, "007", 9]}
+    assert routes(read_observations(voyage | {"hours": 24}, ROADS, cost="hours")) == [[0, 1, 2]]
+
+
+def test_a_start_and_an_end_make_a_cost(write):
+    text = "edges,start_time,end_time\n7;007,2024-01-01 08:00:00,2024-01-01 08:01:30\n"
+    log = read_observations(write(text), ROADS)
+    assert (log.totals.tolist(), log.context.names) == ([90], ["start_time"])
+    assert read_observations(write(text), schema=log.schema).totals.tolist() == [90]
+    with pytest.raises(InputError, match="'minutes' where 'seconds' was read before"):
+        read_observations({"edges": ["7"], "start_time": "2024-01-01", "minutes": 1}, schema=log.schema)
+    with pytest.raises(InputError, match=r"line 2, column 'end_time'.*is before its 'start_time'"):
+        read_observations(write(text.replace("08:01", "07:01")), ROADS)
+
+
+def test_the_time_of_a_row_may_change_its_name_between_tables(write):
+    files = [write(TRAVERSALS, "one.csv"), write(TRAVERSALS.replace("time", "start_time"), "two.csv")]
+    log = read_observations(files, ROADS)
+    assert log.context.names == ["time"] and not np.isnan(log.context.dates["time"]).any()
+    assert read_observations(files[1], schema=log.schema).times.tolist() == log.times[:2].tolist()
+    with pytest.raises(InputError, match="lacks columns"):
+        read_observations(write(TRAVERSALS.replace("time", "hired_at")), schema=log.schema)
+
+
+def test_the_length_of_a_trip_is_no_context():
+    trips = {"edges": ["7;007", "9"], "seconds": [9, 4], "distance_m": [80, 30], "vehicle_length": [4, 9]}
+    with pytest.warns(Note, match="Left out 'distance_m'"):
+        assert read_observations(trips, ROADS).context.names == ["vehicle_length"]

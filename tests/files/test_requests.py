@@ -190,3 +190,44 @@ def test_a_forked_worker_answers_or_names_the_start_method():
         assert "start method 'spawn'" in answers.get(timeout=30)
     finally:
         worker.kill()
+
+
+NUMBERED = read_log({"action": range(500), "reward": 0, "x": 1}).schema
+CHAIN = nx.DiGraph((node, node + 1, {"edge": node - 7_000_000}) for node in range(7_000_000, 7_000_500))
+LINKS = read_observations({"route": ["7000000;7000001"], "cost": [1], "x": 1}, CHAIN).schema
+
+
+@pytest.mark.parametrize("schema", [NUMBERED, LINKS])
+def test_whole_numbers_are_ids_unless_their_name_or_their_spread_says_otherwise(schema):
+    for column in ({"sold_out": [3]}, {"gone_id": [0, 1, 2]}, {"n_a": ["3;4"]}, {"z": [9, 80, 200, 31, 499]}):
+        with pytest.raises(InputError, match="the model does not use this column"):
+            read_requests(column | {"x": 1}, schema)
+    for column in ({"quantity": [3]}, {"VehicleNo": [12]}, {"n_items": [2]}, {"z": [1, 2, 2, 3, 5, 8]}):
+        with pytest.warns(Note, match="does not use these columns"):
+            read_requests(column | {"x": 1}, schema)
+
+
+def test_a_large_number_that_is_a_node_is_no_accident():
+    with pytest.raises(InputError, match="names an edge or a node"):
+        read_requests({"x": 1, "going_to": 7_000_003}, LINKS)
+
+
+@pytest.mark.parametrize("ends", [("from", "to"), ("from_node", "to_node"), ("src", "dest")])
+def test_two_nodes_are_the_ends_of_a_route_unless_closed_is_true_or_false_of_an_edge(ends):
+    def read(head, **more):
+        return read_requests(dict(zip(ends, ("b", head), strict=True)) | {"time": 1} | more, ROUTES)
+
+    assert read("c").sources.tolist() == read("c", closed=71).sources.tolist() == [1]
+    if "dest" not in ends:
+        assert read("c", closed=1).allowed().tolist() == [[True, False]]
+
+
+@pytest.mark.parametrize("place", [(50.0, 10.011), "50,10.011", "(50.0, 10.011)"])
+def test_an_end_as_a_place_in_one_cell(place):
+    requests = read_requests({"time": 1, "source": "a", "target": place, "order_id": "k9"}, ROUTES)
+    assert (requests.targets.tolist(), requests.ids.tolist()) == ([1], ["k9"])
+
+
+def test_candidates_are_not_dropped_for_a_column_that_could_be_a_reward():
+    with pytest.raises(InputError, match="could hold candidates or, with 'total', be a log"):
+        read_requests({"device": "ios", "total": 30, "action": ["tie", "hat"]}, SETS)

@@ -24,7 +24,7 @@ from .feedback import POSITIONS, PROPENSITIES, REWARDS, TOTALS, read_feedback, r
 
 IMPRESSIONS = ("impression_id", "request_id", "slate_id", "decision_id")
 SHOWN = ("is_shown", "was_shown", "displayed")
-OF_A_LOG = ("reward", "total", "propensity", *REWARDS, *TOTALS, *PROPENSITIES)
+OF_A_LOG = ("total", *REWARDS, *TOTALS, *PROPENSITIES)
 DISCOUNT = 0.35  # how far a feature of an action may move, as a share of its spread over all actions
 
 
@@ -44,10 +44,8 @@ def read_set_requests(reader: Reader) -> dict[str, Any]:
     """The fields of `Requests`. Lines with an action are candidates: of one request, unless ids part them."""
     impression, action = reader.claim("impression", IMPRESSIONS), reader.claim("action", ACTIONS)
     reader.schema.columns |= dict.fromkeys(reader.holding("position", POSITIONS), "position")
-    # What a log showed is not all that it could have.
-    outcomes = (*OF_A_LOG, *reader.known.parts.get("reward", ()))
-    if action and not reader.claim("shown", SHOWN) and reader.spelled(outcomes):
-        action = None
+    if action and not reader.claim("shown", SHOWN) and _is_log(reader):
+        action = None  # what a log showed is not all that it could have
     groups, ids = _groups(reader, impression)
     if impression is None:
         reader.refuse_empty_rows()
@@ -80,6 +78,18 @@ def read_set_log(reader: Reader, roles: Roles, described: Iterable[Any]) -> dict
     is_free = groups.are_single and fields["candidates"] is None and forbidden is None
     rows = _context(reader, groups, items, fields["offered"], fields.get("propensities") if is_free else None)
     return fields | ids | rows | {"weights": groups.means(weights)}
+
+
+def _is_log(reader: Reader) -> bool:
+    """Whether a table has a log's outcomes. A candidate's `revenue` or a basket's `total` only look so."""
+    trained = reader.known.named("reward", "total", "propensity", "slot probability")
+    if reader.spelled(["reward", "propensity", *trained]):
+        return True
+    if (doubtful := reader.spelled(OF_A_LOG)) and trained:
+        raise reader.lacks(
+            f"could hold candidates or, with {doubtful[0]!r}, be a log; remove that, or call it `reward`"
+        )
+    return bool(doubtful)
 
 
 def _groups(reader: Reader, name: str | None) -> tuple[Groups, dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,13 +15,18 @@ from ...graphs.network import Network
 from ..edge_names import AXES, finder
 from ..reader import Reader
 
-ENDS = {
-    "source": ("source", "origin", "from", "start", "pickup"),
-    "target": ("target", "destination", "to", "end", "dropoff"),
+PREFIXES = {
+    "source": ("source", "origin", "from", "start", "pickup", "src"),
+    "target": ("target", "destination", "to", "end", "dropoff", "dst", "dest"),
 }
+ENDS = {
+    role: tuple(prefix + word for prefix in prefixes for word in ("", "_node", "_node_id"))
+    for role, prefixes in PREFIXES.items()
+}
+PLACE = re.compile(r"(-?\d{1,3}(?:\.\d+)?), *(-?\d{1,3}(?:\.\d+)?)")
 PLACES = {
     role: [tuple(f"{prefix}_{word}" for prefix in prefixes for word in AXES[axis]) for axis in "yx"]
-    for role, prefixes in ENDS.items()
+    for role, prefixes in PREFIXES.items()
 }
 
 
@@ -49,26 +55,36 @@ def read_vertices(
     longitudes: Sequence[str],
 ) -> Ints | None:
     """Each line's vertex, from a column with one of these names; -1 where it has none."""
-    vertices = None
-    if name := reader.claim(role, nodes):
-        labels = reader.spellings(name)
-        vertices = labels.numbers_in(finder(network).nodes)
-        if (unknown := (vertices < 0) & (labels.codes >= 0)).any():
-            reader.refuse(name, unknown, f"is not in the graph, which has {listing(network.nodes)}")
+    name = reader.claim(role, nodes)
     latitude = reader.claim(f"{role} latitude", latitudes)
     longitude = reader.claim(f"{role} longitude", longitudes)
-    if not (latitude and longitude):
-        if latitude or longitude:
-            raise reader.lacks(f"needs both a latitude and a longitude for the {role}")
-        return vertices
-    from ...graphs.places import snap  # SciPy's tree is slow to import
+    if bool(latitude) != bool(longitude):
+        raise reader.lacks(f"needs both a latitude and a longitude for the {role}")
+    if not (name or latitude):
+        return None
+    vertices, places = np.full(len(reader), -1), np.full((len(reader), 2), np.nan)
+    if latitude and longitude:
+        places = reader.finite([latitude, longitude], reader.matrix([latitude, longitude]))
+        reader.refuse(latitude, np.isnan(places).sum(axis=1) == 1, "is half of a place")
+    if name:
+        labels = reader.spellings(name)
+        vertices = labels.numbers_in(finder(network).nodes).copy()
+        if (unknown := (vertices < 0) & (labels.codes >= 0)).any():
+            places[unknown] = [_place(cell) for cell in labels[unknown].tolist()]
+            problem = f"is not in the graph, which has {listing(network.nodes)}"
+            reader.refuse(name, unknown & np.isnan(places[:, 0]), problem)
+    if (placed := (vertices < 0) & ~np.isnan(places[:, 0])).any():
+        from ...graphs.places import snap  # SciPy's tree is slow to import
 
-    north, east = reader.finite_numbers(latitude), reader.finite_numbers(longitude)
-    reader.refuse(latitude, np.isnan(north) != np.isnan(east), "is half of a place")
-    vertices = np.full(len(reader), -1) if vertices is None else vertices.copy()
-    if (placed := (vertices < 0) & ~np.isnan(north)).any():
         try:
-            vertices[placed] = snap(network, north[placed], east[placed])
+            vertices[placed] = snap(network, *places[placed].T)
         except InputError as error:
             raise InputError(f"{reader.source}, {role}: {error}") from None
     return vertices
+
+
+def _place(cell: Any) -> tuple[float, float]:
+    """The latitude and longitude in a cell such as `37.82,-122.23`, or NaN. Whole numbers may be a node."""
+    text = ",".join(map(str, cell)) if isinstance(cell, tuple) else str(cell).strip("()[]")
+    found = PLACE.fullmatch(text) if "." in text else None
+    return (float(found[1]), float(found[2])) if found else (np.nan, np.nan)

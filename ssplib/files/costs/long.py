@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,21 +10,20 @@ import numpy as np
 from oracles.arrays import Array, Floats, Ints, Mask
 
 from ...data import Columns, Labels, Pairs
-from ...errors import InputError
+from ...errors import note
 from ...graphs.network import Network
+from ...names import Names
 from ..dependence import are_typos, depends_on_item, varies_within_trips
 from ..groups import Groups, Values, cells_of, distinct_pairs, is_filled
-from ..header import loose
 from ..reader import Reader
 from ..rows import context_names, never_repeats, read_users, read_weights
 from ..times import read_times, time_columns, without_gaps
 from .endpoints import set_aside_endpoints
+from .line_costs import line_costs
 from .line_edges import LineEdges, line_edges
-from .wide import CLOSED
 
-COSTS = ("cost", "travel_time", "duration", "seconds", "minutes", "weight")
 TRIPS = ("trip_id", "journey_id", "ride_id")
-TIME_UNIT = re.compile(r"(?i)(?:^|[\s_(\[]+)(?:(ms)|(s|secs?|seconds)|(mins?|minutes)|(h|hours))[)\]]?$")
+LONGEST_PAUSE = 6 * 3_600
 MIN_TRIPS = 20
 MIN_RAW_SHARE = 0.75  # stamps that are this often distinct were not binned
 
@@ -41,18 +39,13 @@ class Roles:
     weight: str | None = None
 
 
-def cost_columns(reader: Reader) -> list[str]:
-    """The columns that are named as a cost, perhaps with a unit."""
-    return [name for name in reader.header if loose(TIME_UNIT.sub("", name) or name) in map(loose, COSTS)]
-
-
 def read_long(
     reader: Reader, network: Network | None, roles: Roles, purpose: Literal["log", "requests", "plans"]
 ) -> tuple[Network, dict[str, Any]]:
     """The network, and the fields of a `Log`. Requests and plans need no costs."""
     is_log, weights = purpose == "log", read_weights(reader, roles.weight)
     edges = line_edges(reader, network, roles.tail, roles.head, strict=reader.fitted is None or not is_log)
-    costs, is_closed = _costs(reader, roles.cost, edges, purpose)
+    costs, is_closed = line_costs(reader, roles.cost, edges.is_list, purpose)
     trip = reader.claim("trip", TRIPS)
     trips = reader.levels(trip) if trip else Columns.empty(len(reader)).label("")
     is_trip = (trips.codes >= 0) | edges.is_list
@@ -65,6 +58,8 @@ def read_long(
     values = {name: reader.values(name) for name in context_names(reader)}
     keys, times = _times(reader, roles.time, is_trip)
     groups = _rows(edges, trips, keys)
+    if trip and times is not None and reader.clocked and not _repeats_totals(groups, costs, is_trip):
+        trips, groups = _split_at_pauses(trips, groups, times)
     if is_log and not is_trip.all():
         # Vehicles that share a raw stamp need not share their context.
         are_raw = len(groups) >= MIN_RAW_SHARE * len(reader)
@@ -106,23 +101,6 @@ def read_long(
         fields["totals"] = groups.shared(np.where(is_total, costs, np.nan))[0]
         costs = np.where(is_total, np.nan, costs)
     return edges.network, fields | {"values": costs[lines]}
-
-
-def _costs(reader: Reader, given: str | None, edges: LineEdges, purpose: str) -> tuple[Floats, Mask]:
-    """By line, the cost and whether the edge is closed."""
-    name = (reader.require if purpose == "log" else reader.claim)("cost", cost_columns(reader), given)
-    costs = np.full(len(reader), np.nan)
-    if name and purpose != "plans":
-        costs = reader.numbers(name)
-        reader.refuse(name, np.isinf(costs) & ((costs < 0) | edges.is_list), "is not a cost")
-        for other in reader.known.parts.get("cost", ())[:1]:
-            own, unit = TIME_UNIT.search(name), TIME_UNIT.search(other)
-            if own and unit and own.lastindex != unit.lastindex:
-                raise InputError(
-                    f"{reader.source} has {name!r} where {other!r} was read before; use one"
-                )
-    closed = reader.claim("closed", CLOSED)
-    return costs, (costs == np.inf) | (reader.flags(closed) if closed else False)
 
 
 def _repeats_totals(groups: Groups, costs: Floats, is_trip: Mask) -> bool:
@@ -168,6 +146,24 @@ def _rows(edges: LineEdges, trips: Labels, times: list[Array]) -> Groups:
             return moments
         key = np.where(by_time, -1 - moments.of_line, key)
     return Groups.by(np.where(edges.is_list, len(key) + np.arange(len(key)), key) if edges.lists else key)
+
+
+def _split_at_pauses(trips: Labels, groups: Groups, times: Floats) -> tuple[Labels, Groups]:
+    """A timetable's trip ids come round every day, so an id that returns after a long pause is a new trip."""
+    if not (np.abs(times - times[groups.first][groups.of_line]) > LONGEST_PAUSE).any():
+        return trips, groups
+    lines = np.arange(len(times), dtype=np.int32)[groups.in_order(times)]
+    steps, goes_on = np.diff(times[lines]), np.diff(groups.of_line[lines]) == 0
+    # Ships and trains may take that long over every edge.
+    longest = max(LONGEST_PAUSE, 3 * np.nanquantile(steps[goes_on], 0.25))
+    if not (pauses := goes_on & (steps > longest)).any():
+        return trips, groups
+    note(f"Trip ids come back after a pause of hours in {pauses.sum():,} places, which start new trips.")
+    runs = np.empty(len(lines), np.int32)
+    runs[lines] = np.cumsum(np.r_[0, pauses | ~goes_on])
+    groups = Groups.by(runs)
+    names = Names(trips[groups.first].tolist())
+    return Labels(np.where(trips.codes >= 0, groups.of_line, -1), names), groups
 
 
 def _is_wanted(reader: Reader, name: str) -> bool:
