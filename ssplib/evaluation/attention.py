@@ -7,7 +7,7 @@ residuals (Robinson, 1988), so that a rough model of the appeal or of the logger
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -55,18 +55,6 @@ class Attention:
     def of_slots(self, size: int) -> Floats:
         """The weights of the first slots."""
         return self.weights[self.slots(np.arange(size))]
-
-    def pooled_with(self, earlier: Attention) -> Attention:
-        """The estimate that uses an earlier log's too, by precision, unless the two disagree."""
-        if not (self.is_identified and len(self.estimate) == len(earlier.estimate)):
-            return self if self.is_identified else earlier
-        own, other = (np.log(each.estimate / each.estimate[0]) for each in (self, earlier))
-        precision = np.linalg.pinv(self.covariance + earlier.covariance, hermitian=True)
-        if special.chdtrc(len(own) - 1, (other - own) @ precision @ (other - own)) < FALSE_ALARM:
-            return self
-        gain = self.covariance @ precision
-        logs = own + gain @ (other - own)
-        return replace(self, estimate=np.exp(logs - logs.max()), covariance=gain @ earlier.covariance)
 
     def slots(self, positions: Ints) -> Ints:
         """The entry of the curve that stands for each position."""

@@ -1,5 +1,6 @@
 """Intervals for a mean: of a series whose neighbouring rows are alike, and of rare, heavy events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.special import gammaincinv, ndtri, softmax, stdtr
 from oracles.arrays import Floats
 
 N_FREQUENCIES, N_BLOCKS, SKEW_ALLOWANCE = 48, 30, 1.75
+# A kind of spell that a log never showed may still come this often in as many rows, at 97.5%.
+MISSED_SPELLS, CLEAR_SKEW = 3.7, 0.25
 # The prior over a series: white noise, plus a share of drift that forgets itself this many times in all.
 DRIFT_SHARES, DRIFT_RATES = np.array([0.9, 0.99, 1]), np.geomspace(0.6, 200, 11)
 
@@ -27,36 +30,55 @@ class Estimate:
         return Estimate(self.value and -self.value, (0.0 - high, 0.0 - low), self.unjudged_share)
 
 
-def mean_interval(values: ArrayLike) -> tuple[float, float]:
+def mean_interval(values: ArrayLike, setting: Sequence[Floats] = ()) -> tuple[float, float]:
     """A 95% interval for the mean of a series in time order; unbounded for fewer than two values.
 
-    The low frequencies of a series' cosine transform vary as its mean does, so they give a t interval that
-    allows for autocorrelation (Mueller, 2014). Where they show drift, the mean varies more than they do, by
-    an amount that is itself uncertain: the interval is a mixture over that. Rare bursts skew the mean, and
-    lengthen the interval on their side.
+    Rare bursts skew the mean, and a log with few of them looks both low and certain. So the skewed side
+    allows for one more spell at the extreme, as long as the memory of the series or of its `setting`.
     """
     series = np.asarray(values, dtype=float)
     n_rows = len(series)
     if n_rows < 2:
         return -np.inf, np.inf
-    mean, spread = float(series.mean()), float(np.ptp(series))
-    if spread <= 1e-12 * abs(mean):
+    if _is_constant(series):
         return float(series[0]), float(series[0])
+    mean, spread = float(series.mean()), float(np.ptp(series))
     centred = (series - mean) / spread
+    margin = _margin(centred)
+    blocks = np.array([block.sum() for block in np.array_split(centred, min(N_BLOCKS, n_rows))])
+    skew = (blocks**3).sum() / ((blocks**2).sum() + 1e-12) ** 1.5
+    skews = np.maximum([-skew, skew], 0)
+    others = [(each - each.mean()) / np.ptp(each) for each in setting if not _is_constant(each)]
+    # The share of the series that one independent spell takes up.
+    spell = max([margin**2 / centred.var(), *(_margin(each) ** 2 / each.var() for each in others)]) / 4
+    missed = np.array([-centred.min(), centred.max()]) * MISSED_SPELLS * spell / (1 + MISSED_SPELLS * spell)
+    # More than Johnson's (1978) correction, since a log with few bursts also shows too little skew.
+    below, above = spread * (
+        margin * (1 + SKEW_ALLOWANCE * skews) + missed * np.minimum(skews / CLEAR_SKEW, 1)
+    )
+    return mean - float(below), mean + float(above)
+
+
+def _is_constant(series: Floats) -> bool:
+    return bool(np.ptp(series) <= 1e-12 * abs(series.mean()))
+
+
+def _margin(centred: Floats) -> float:
+    """Half the width of a symmetric interval.
+
+    The low frequencies of a series' cosine transform vary as its mean does, so they give a t interval that
+    allows for autocorrelation (Mueller, 2014). Where they show drift, the mean varies more than they do, by
+    an amount that is itself uncertain: the interval is a mixture over that.
+    """
     powers = dct(centred, norm="ortho")[1 : N_FREQUENCIES + 1] ** 2
     spectra, of_mean = _spectra(len(powers))
     levels = (powers / spectra).mean(axis=1) + 1e-12 * centred.var()
     evidence = -(np.log(spectra).sum(axis=1) + len(powers) * np.log(levels)) / 2
     evidence[0] += np.log(len(evidence))  # half of the prior is on no drift
     # Low frequencies can vanish by chance, and rows are seldom better than independent.
-    chances, errors = softmax(evidence), np.sqrt(np.maximum(levels * of_mean, centred.var(ddof=1)) / n_rows)
+    errors = np.sqrt(np.maximum(levels * of_mean, centred.var(ddof=1)) / len(centred))
     margins = np.geomspace(errors.min(), 20 * errors.max(), 200)
-    margin = np.interp(0.975, stdtr(len(powers), margins[:, None] / errors) @ chances, margins)
-    blocks = np.array([block.sum() for block in np.array_split(centred, min(N_BLOCKS, n_rows))])
-    skew = (blocks**3).sum() / ((blocks**2).sum() + 1e-12) ** 1.5
-    # More than Johnson's (1978) correction, since a log with few bursts also shows too little skew.
-    below, above = spread * margin * (1 + SKEW_ALLOWANCE * np.maximum([-skew, skew], 0))
-    return mean - float(below), mean + float(above)
+    return float(np.interp(0.975, stdtr(len(powers), margins[:, None] / errors) @ softmax(evidence), margins))
 
 
 def _spectra(n_frequencies: int) -> tuple[Floats, Floats]:

@@ -91,9 +91,10 @@ class RoutePricer:
 
     def saving(self, policy: int, rival: int) -> Estimate:
         """How much less a policy's routes cost than a rival's. Parts that both take do not matter."""
-        return self._estimate(self.uses[rival] - self.uses[policy])
+        costs = [self.row_costs(each) for each in (policy, rival)]
+        return self._estimate(self.uses[rival] - self.uses[policy], costs)
 
-    def _estimate(self, signs: Array) -> Estimate:
+    def _estimate(self, signs: Array, setting: Sequence[Floats] = ()) -> Estimate:
         priced = np.asarray(self.found.all(axis=0))
         signs = signs * priced[self.parts.rows]
         # Each policy's parts must be reached, however many the other has.
@@ -105,7 +106,7 @@ class RoutePricer:
         if unjudged > MOST_UNJUDGED or weight < LEAST_WEIGHT or not priced.any():
             return Estimate(None, (-np.inf, np.inf), float(max(unjudged, 1 - weight)))
         values = self.parts.sums(signs * self.costs)[priced]
-        low, high = mean_interval(values)
+        low, high = mean_interval(values, [series[priced] for series in setting])
         guessed = self.parts.sums(np.abs(signs * self.costs) * ~self.reached)[priced].mean() / 2
         return Estimate(float(values.mean()), (low - guessed, high + guessed), float(unjudged))
 

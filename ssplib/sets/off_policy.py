@@ -31,13 +31,11 @@ def row_values(picks: Any, log: Log, forecast: Baseline = 0.0) -> RowValues:
 
 
 def model_pricer(model: SetModel, log: Log) -> SetPricer:
-    """A curve that the user gave is exact. One that training fitted is pooled with this log's own."""
+    """A curve that the user gave is exact. One from training stands in only where this log has none."""
     known = model.attention if model.attention and model.attention.is_identified else None
     feedback = Feedback.of(log, known if known and not known.covariance.any() else None)
-    if known and feedback.attention is not known:
-        feedback = replace(
-            feedback, attention=feedback.attention.pooled_with(known) if feedback.attention else known
-        )
+    if known and not (feedback.attention and feedback.attention.is_identified):
+        feedback = replace(feedback, attention=known)
     return SetPricer(feedback, partial(model.expected, log), model.reward_range)
 
 

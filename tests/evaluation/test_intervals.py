@@ -15,9 +15,9 @@ def coverage_and_width(series):
     [
         (0, 600, 0, 1.5),
         (0.5, 600, 0, 1.5),
-        (0.9, 600, 0, 1.7),
-        (0.95, 600, 1, 2),
-        (0.95, 100, 0, 3),
+        (0.9, 600, 0, 1.9),
+        (0.95, 600, 1, 2.2),
+        (0.95, 100, 0, 3.2),
         (0.98, 100, 0, 3),
     ],
 )
@@ -35,7 +35,7 @@ def test_intervals_cover_a_mean_that_comes_in_rare_bursts(sign):
         :, 5:
     ]
     coverage, width = coverage_and_width(sign * (bursts - 0.4 + rng.normal(0, 0.3, bursts.shape)))
-    assert coverage >= 0.92 and width < 2
+    assert coverage >= 0.95 and width < 2.6
 
 
 def test_intervals_of_one_value_and_of_equal_values():
