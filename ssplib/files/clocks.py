@@ -17,7 +17,14 @@ from ..errors import InputError
 
 EPOCH = datetime(1970, 1, 1)
 QUARTER_HOUR = 900  # clocks change only on one
-NAMED_AS_A_TIME = re.compile(r"(^|[^a-z])(date|datetime|timestamp|tstamp|time|ts|epoch)(_?(utc|ms|s))?$|_at$")
+NAMED_AS_A_TIME = re.compile(
+    r"((^|[^a-z])(date|datetime|timestamp|tstamp|time|ts|epoch)"
+    r"|(start|end|departure|arrival|pickup|dropoff|event|unix)(time|timestamp))(_?(utc|ms|s))?$|_at$"
+)
+# Under such a name only Unix time is a date: a smaller number may count seconds since midnight.
+NAMED_AS_AN_EVENT = re.compile(
+    r"depart(ure|ed)?|arriv(al|ed)|(start|end|enter|exit|finish|creat|request)ed|when|t"
+)
 Readings = Sequence[Sequence[float]]  # instants, each with the offset that a clock showed then
 
 
@@ -111,9 +118,15 @@ class Stamps:
 
 def numbered_dates(name: str, values: Floats) -> Stamps | None:
     """Spreadsheet serials, 20240131 or Unix times as dates, if the column's name and range say so."""
-    if not NAMED_AS_A_TIME.search(name.lower()) or not len(known := values[~np.isnan(values)]):
+    is_time, is_event = NAMED_AS_A_TIME.search(name.lower()), NAMED_AS_AN_EVENT.fullmatch(name.lower())
+    if not (is_time or is_event) or not len(known := values[~np.isnan(values)]):
         return None
     low, high = known.min(), known.max()
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if low >= 6e8 * per_second and high <= 4e9 * per_second:
+            return Stamps(values / per_second, np.zeros(len(values)))
+    if not is_time:
+        return None
     recent = low >= 36_526 and high <= 60_000
     if low >= 20_000 and high <= 80_000 and ("date" in name.lower() or (recent and (known % 1 > 0).any())):
         return Stamps(((values - 25_569) * 86_400).round())  # a spreadsheet's day 25,569 is 1 January 1970
@@ -124,9 +137,6 @@ def numbered_dates(name: str, values: Floats) -> Stamps | None:
         except ValueError:
             return None
         return Stamps(Stamps.of(dates).wall[places])
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if low >= 6e8 * per_second and high <= 4e9 * per_second:
-            return Stamps(values / per_second, np.zeros(len(values)))
     return None
 
 

@@ -82,6 +82,9 @@ def _read(reader: Reader, network: Network | None, roles: Roles) -> Log:
         fields = read_costs(reader, network) | {"weights": read_weights(reader, roles.weight)}
         fields |= read_offers(reader, network) | single_rows(reader, roles.time)
     else:
-        raise reader.lacks("has no costs: it needs columns named like 'a->b', or time, tail, head and cost")
+        raise reader.lacks(
+            "has no costs: it needs columns named like 'a->b', or time, tail, head and cost, "
+            "or a trip's `route` (nodes) or `edges` (ids) with its cost"
+        )
     note_unused(reader)
     return without_unknown_edges(finished_log(reader, fields, network=network))

@@ -264,3 +264,10 @@ def test_the_length_of_a_trip_is_no_context():
     trips = {"edges": ["7;007", "9"], "seconds": [9, 4], "distance_m": [80, 30], "vehicle_length": [4, 9]}
     with pytest.warns(Note, match="Left out 'distance_m'"):
         assert read_observations(trips, ROADS).context.names == ["vehicle_length"]
+
+
+@pytest.mark.parametrize("name", ["departure", "started", "startTime"])
+def test_unix_time_under_the_name_of_an_event(name):
+    log = read_observations({name: [1.7e9, 1.7e9 + 60], "a->b": [1, 2]})
+    assert log.schema.context == {name: "date"}
+    assert read_observations({name: [30_000, 30_060], "a->b": [1, 2]}).schema.context == {name: "number"}

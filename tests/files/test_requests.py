@@ -231,3 +231,17 @@ def test_an_end_as_a_place_in_one_cell(place):
 def test_candidates_are_not_dropped_for_a_column_that_could_be_a_reward():
     with pytest.raises(InputError, match="could hold candidates or, with 'total', be a log"):
         read_requests({"device": "ios", "total": 30, "action": ["tie", "hat"]}, SETS)
+
+
+@pytest.mark.parametrize(
+    ("name", "gone", "there"), [("in_stock", 0, 1), ("Sold out", "yes", "no"), ("out_of_stock", 1, 0)]
+)
+def test_true_and_false_rule_candidates_out(name, gone, there):
+    lines = [(1, 5, gone), (2, 5, there), (1, 6, there), (2, 7, gone)]
+    records = [{"impression": at, "action": action, name: flag, "x": 1} for at, action, flag in lines]
+    assert np.argwhere(read_requests(records, NUMBERED).allowed()).tolist() == [[0, 6], [1, 5]]
+
+
+def test_one_number_for_all_candidates_is_a_list():
+    requests = read_requests({"action": [0, 1, 2], "forbidden": 1, "x": 1}, NUMBERED)
+    assert np.flatnonzero(requests.allowed()).tolist() == [0, 2]

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from oracles.arrays import Mask
+
 from ...data import Pairs
 from ...errors import InputError, listing, note
 from ...names import Names
@@ -21,6 +23,23 @@ LISTS = {
 }
 LIST_COLUMNS = (*LISTS, *chain(*LISTS.values()))
 FLAGS = ("true", "false", "yes", "no")
+AVAILABLE = ("in_stock", "is_in_stock", "available", "is_available", "eligible", "is_eligible", "allowed")
+UNAVAILABLE = ("out_of_stock", "is_out_of_stock", "sold_out", "is_sold_out", "unavailable", "forbidden")
+
+
+def read_unavailable(reader: Reader, groups: Groups) -> Mask | None:
+    """The candidates' lines that a column of true and false, such as `in_stock`, rules out."""
+    barred = []
+    for name in reader.spelled(AVAILABLE + UNAVAILABLE):
+        cells = reader.levels(name)
+        if not cells.names or not {str(cell).lower() for cell in cells.names} <= {"0", "1", *FLAGS}:
+            continue
+        # The same 0 or 1 throughout a request may be a list of that one action.
+        could_list = name not in reader.named(AVAILABLE[:-1]) and groups.shared(cells)[1] is None
+        if not (could_list and min(reader.known.actions.numbers(cells.names)) >= 0):
+            reader.schema.columns[name] = "available"
+            barred.append(reader.flags(name) != (name in reader.named(AVAILABLE)))
+    return np.any(barred, axis=0) if barred else None
 
 
 def read_listed(

@@ -19,7 +19,7 @@ from ..groups import Groups, Values
 from ..reader import Reader
 from ..rows import context_names, never_repeats, read_users, read_weights, single_rows
 from ..times import row_times
-from .constraints import LISTS, numbered, read_listed, refuse_names
+from .constraints import LISTS, numbered, read_listed, read_unavailable, refuse_names
 from .feedback import POSITIONS, PROPENSITIES, REWARDS, TOTALS, read_feedback, refuse_whole_sets
 
 IMPRESSIONS = ("impression_id", "request_id", "slate_id", "decision_id")
@@ -50,10 +50,14 @@ def read_set_requests(reader: Reader) -> dict[str, Any]:
     if impression is None:
         reader.refuse_empty_rows()
         groups = Groups.by(np.zeros(len(reader))) if action else groups
+    barred = read_unavailable(reader, groups) if action else None
     fields, items = _actions(reader, action, groups, ())
     if action is None:
         return fields | ids | (single_rows(reader) if groups.are_single else _context(reader, groups))
     _offer(fields, groups, items, are_all=True)
+    if barred is not None:
+        candidates, gone = fields["candidates"], fields["offered"].where(barred[groups.in_order()])
+        fields["candidates"] = candidates.where(gone.find(candidates.rows, candidates.items) < 0)
     return fields | ids | _context(reader, groups, items, fields["offered"])
 
 

@@ -16,6 +16,7 @@ from ..reader import Reader
 from ..times import LATER_TIME
 from .wide import CLOSED
 
+TIME_NAMES = NAMED_AS_A_TIME, LATER_TIME, re.compile("start|begin|depart|enter")
 COSTS = ("cost", "travel_time", "duration", "seconds", "minutes", "weight")
 TIME_UNIT = re.compile(r"(?i)(?:^|[\s_(\[]+)(?:(ms)|(s|secs?|seconds)|(mins?|minutes)|(h|hours))[)\]]?$")
 
@@ -41,7 +42,7 @@ def line_costs(reader: Reader, given: str | None, is_total: Mask, purpose: str) 
 
 def _elapsed(reader: Reader) -> Floats:
     """The seconds between two columns such as `start_time` and `end_time`."""
-    names = [name for name in reader.free() if NAMED_AS_A_TIME.search(words_of(name).replace(" ", "_"))]
+    names = [name for name in reader.free() if any(each.search(name.lower()) for each in TIME_NAMES)]
     names = [name for name in names if not KNOWN_BEFORE.search(words_of(name))]
     names = [name for name in names if reader.infer_kind(name) == "date"]
     ends = [name for name in names if LATER_TIME.search(name)]

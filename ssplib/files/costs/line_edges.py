@@ -33,7 +33,7 @@ from ..groups import Groups, renamed
 from ..lists import read_lists
 from ..reader import Reader
 
-LISTS = {"edges": ("edge_ids", "links", "link_ids", "segments"), "route": ("nodes", "path")}
+LISTS = {"edges": ("edge_ids", "links", "link_ids", "segments"), "route": ("nodes", "node_ids", "path")}
 ROUTE_COLUMNS = (*LISTS, *chain(*LISTS.values()))
 UNNAMED = -2  # and -1 is an edge that the graph lacks
 
