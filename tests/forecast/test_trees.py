@@ -128,9 +128,21 @@ def test_plain_tables_are_left_to_the_quicker_members():
     assert not BoostedTrees().suits(ring(last[:, :5], costs).prepared())
 
 
+def test_an_unseen_edge_keeps_the_earlier_forecast():
+    _, costs, last = regimes(100)
+    log = ring(np.empty((100, 0)), costs, last)
+    log = replace(
+        log, observed=log.observed.where(log.items > 0), values=log.values[log.items > 0]
+    ).prepared()
+    trees = BoostedTrees(5, afresh=True).refine(log, log.values)
+    unseen, seen = trees.forecast(log, np.zeros(2, int), np.arange(2), np.full(2, 999.0))
+    assert unseen == 999 and seen < 300
+
+
 def test_one_huge_jam_does_not_decide_the_trees_share():
-    log = ring(np.empty((50, 0)), np.tile(np.repeat([10.0, 20.0], 15), (50, 1)))
-    log.values[-1] = 3000
-    validation = Validation.of(log.prepared(), contiguous_folds(50, 5), 0)
-    right, lucky = np.minimum(validation.values, 20), np.where(validation.values > 20, 400, 12.0)
-    assert validation.loss(lucky) < validation.loss(right) and validation.likeliest_share(lucky, right) >= 0.5
+    costs = np.tile(np.repeat([10.0, 20.0], 15), (50, 1))
+    costs[-1, -1] = 3000
+    validation = Validation.of(ring(np.empty((50, 0)), costs).prepared(), contiguous_folds(50, 5), 0)
+    right, lucky = np.minimum(validation.values, 20), np.where(validation.values > 20, 200, 12.0)
+    lucky_error, right_error = (np.sum((each - validation.values) ** 2) for each in (lucky, right))
+    assert lucky_error < right_error and validation.likeliest_share(lucky, right) >= 0.5

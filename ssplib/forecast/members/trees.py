@@ -55,7 +55,8 @@ class TreeRefinement:
         else:
             masks &= self._item_masks(statistics, requests.pair_features(rows, items))
         sums = leaf_sums(self.leaves, masks) + of_pairs @ self.slopes
-        return start + sums if features.floor is None else start * np.exp(sums)
+        values = start + sums if features.floor is None else start * np.exp(sums)
+        return np.where(statistics[:, -1] > 0, values, earlier)  # the trees never met an unseen item
 
     def _item_masks(self, statistics: Floats, attributes: Array) -> Array:
         attributes = some_columns(attributes, self.features.attributes)
