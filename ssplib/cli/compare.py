@@ -15,7 +15,7 @@ GENERATED = "grid", "rough-grid", "city", "congestion", "recommendations"
 
 def compare(
     tables: Annotated[
-        list[Path] | None, Argument(metavar="[LOG]...", help="Edge costs, trips, or a log of shown actions.")
+        list[Path] | None, Argument(metavar="LOG", help="Edge costs, trips, or a log of shown actions.")
     ] = None,
     source: Annotated[str | None, Option(metavar="NODE", help="Where routes start.")] = None,
     target: Annotated[str | None, Option(metavar="NODE", help="Where they end.")] = None,
@@ -61,7 +61,7 @@ def compare(
     timezone: options.Timezone = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Compare oracles with the baselines, and say whether learning pays."""
+    """Say whether learning pays, and with which oracle."""
     from ..experiments import comparison
     from ..files.graphs.opening import read_graph
     from ..files.logs import read_log

@@ -12,7 +12,7 @@ TRAINING_VISITS, TEST_VISITS, ATTENTION = 10_000, 10_000, (1, 0.6, 0.4)
 
 
 def demo(seed: options.Seed = 0, as_json: options.AsJson = False) -> None:
-    """Learn routes through a generated city, and sets for a generated shop."""
+    """Learn routes and sets on generated data."""
     with progress_bar("Learning"):
         city, trips, asked = _routes(seed)
         shop, visits = _sets(seed)

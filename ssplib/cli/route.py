@@ -10,7 +10,7 @@ from . import options
 from .printing import figure, print_json, print_schema, print_table, say
 from .running import new_app, progress_bar
 
-app = new_app("Learn which route to take, and how long it takes, from past trips or edge costs.")
+app = new_app("Learn which route to take, and how long it takes.")
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 LOG_HELP = "A row a traversal or a trip, or a u->v column an edge."

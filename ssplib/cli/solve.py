@@ -22,7 +22,7 @@ def solve(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the exact shortest path, or the optimal policy of an instance."""
+    """Solve a graph or a small instance exactly, with a proof."""
     if _is_instance(file):
         if source or target or undirected or weight != "weight":
             raise InputError(f"{file} is an instance, which names its own source, target and costs")
