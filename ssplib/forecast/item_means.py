@@ -28,6 +28,7 @@ class ItemLevels:
         return np.tile(by_item(self.levels, np.arange(requests.n_items)), (len(requests), 1))
 
 
+@saved("item means forecaster")
 @dataclass
 class ItemMeans:
     """Weighted means, or least squares on totals. Rewards are shrunk together by empirical Bayes."""

@@ -12,6 +12,7 @@ from oracles.arrays import Floats, contiguous_folds
 from ..data import Log
 from ..errors import InputError
 from ..progress import report
+from ..storage.saved import saved
 from .blend import Blend, Refined, Stacked
 from .drift import recency_weights, recent_shifts
 from .folds import Folds
@@ -27,6 +28,7 @@ MIN_ROWS = 4
 DRIFTING, RECENCY_PAYS, HALF_LIVES = 0.75, 0.95, (1 / 6, 1 / 24)
 
 
+@saved("stack forecaster", "members seed")
 @dataclass
 class Stack:
     """Mixes the members that help on held-out rows, which are later rows where there is a time order.

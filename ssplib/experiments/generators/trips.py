@@ -68,7 +68,7 @@ def tidal_trips(
     costs *= _noise(rng, EDGE_NOISE, len(pairs)) * _noise(rng, TRIP_NOISE, len(times))[pairs.rows]
     summed = rng.random(len(times)) < totals
     log = Log(
-        schema=Schema({"time": "date"}, {weight: "number"}, times=["time"], network=network),
+        schema=Schema({"time": "date"}, times=["time"], network=network),
         context=Columns(np.empty((len(times), 0)), dates={"time": times}),
         times=times,
         observed=pairs,

@@ -54,6 +54,7 @@ class Tuning:
     variances: Variances
 
 
+@saved("additive forecaster", "seed tuning")
 @dataclass
 class Additive:
     """Effects of an edge's attributes, place and direction, each of which may vary with the context.

@@ -41,6 +41,7 @@ class CategoryForecast:
         return sum((category.of(requests, rows, items) for category in self.categories), earlier)
 
 
+@saved("category effects forecaster")
 @dataclass
 class CategoryEffects:
     """Shrunken means of what the earlier members leave. They leave long categories out, as too costly."""

@@ -53,6 +53,7 @@ class FeatureTrees:
         return values
 
 
+@saved("cold start forecaster", "seed")
 @dataclass
 class ColdStart:
     """A stack asks this member, and no other, about the items that its log never showed."""

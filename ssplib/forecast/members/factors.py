@@ -39,6 +39,7 @@ class FactorForecast:
         return self.pooled.means(scores + tastes.reshape(scores.shape))
 
 
+@saved("factors forecaster", "pooled")
 @dataclass(frozen=True)
 class Factors:
     """Learns each user's taste. Users who met the same items, and items alike in features, share a prior."""

@@ -32,6 +32,7 @@ class HistoryRefinement:
         return earlier + self.vectors.products(requests, rows, items)
 
 
+@saved("history forecaster", "weights")
 @dataclass(frozen=True)
 class History:
     """Adds how close an item is to those that the user met, and to those that the user liked.

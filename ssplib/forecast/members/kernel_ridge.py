@@ -47,6 +47,7 @@ class Nystroem:
         return similarity @ self.whitening
 
 
+@saved("kernel ridge forecaster")
 @dataclass
 class KernelRidge(PerItem):
     """Finds smooth curves and interactions."""

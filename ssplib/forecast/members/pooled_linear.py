@@ -72,6 +72,7 @@ class PooledLinearForecast:
         return self.unit * (logistic(scores) if self.is_logistic else scores)
 
 
+@saved("pooled linear forecaster", "penalties")
 @dataclass(frozen=True)
 class PooledLinear:
     """Scores a pair from its own features, so a new item or a new price needs no refit."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from oracles.arrays import Floats
 
+from ...storage.saved import saved
 from ..per_item.cells import Block, Cells
 from ..per_item.extras import Extras
 from ..per_item.linear import Linear
@@ -25,6 +26,7 @@ NOISE_MARGIN = 1.5
 CLEAR_WIN = 1.15
 
 
+@saved("reduced rank forecaster")
 @dataclass
 class ReducedRank(PerItem):
     """Each item's slopes are free along the shared directions, and heavily penalised along the others."""

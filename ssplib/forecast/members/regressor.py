@@ -56,6 +56,7 @@ class ItemRegressors:
         return table
 
 
+@saved("each item forecaster", "regressor seed")
 @dataclass
 class EachItem:
     """Each copy sees the rows in which its item was observed: their context, and the item's own numbers."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ...storage.saved import saved
 from ..per_item.member import ItemSearch, PerItem
 
 
+@saved("ridge forecaster")
 @dataclass
 class Ridge(PerItem):
     """Ridge regression on each scale that suits the values, or logistic regression if there are only two."""

@@ -33,6 +33,7 @@ class RawFeatures:
         return inputs.features.astype(np.float32)
 
 
+@saved("screening forecaster")
 @dataclass
 class Screening(PerItem):
     """Finds an action that answers to one word or feature among thousands."""

@@ -38,6 +38,7 @@ class SelectionCorrection:
         return earlier + personal + self.shifts[rows_or_zero(self.vectors.places, items)]
 
 
+@saved("self selection forecaster")
 @dataclass(frozen=True)
 class SelfSelection:
     """Lowers the forecast of the items that a user would be unlikely to choose. It is not put on trial."""

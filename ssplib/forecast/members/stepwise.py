@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...storage.saved import saved
 from ..per_item.member import ItemSearch, PerItem
 from ..per_item.stepwise import ForwardSelection
 from ..per_item.terms import Terms
@@ -16,6 +17,7 @@ MIN_ROWS, MIN_CLICK_ROWS, MAX_BLOCKS = 150, 800, 200
 CURVED, MAX_RULE_WORK = 0.96, 8e7
 
 
+@saved("stepwise forecaster")
 @dataclass
 class Stepwise(PerItem):
     """Finds an edge's own sensor among hundreds, and the thresholds and rules that smooth models blur."""

@@ -67,6 +67,7 @@ class TreeRefinement:
         return self._item_masks(self.features.statistics[:-1], self.features.encoding.item_features)
 
 
+@saved("boosted trees forecaster", "n_trees afresh seed")
 @dataclass
 class BoostedTrees:
     """One ensemble for all items. `tuned` settles whatever is None.
