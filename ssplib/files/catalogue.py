@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from oracles.arrays import Rows
+
 from ..data import Columns, Labels, Schema
 from ..errors import InputError, listing, note
 from ..graphs.network import Network
@@ -64,8 +66,10 @@ def read_action_features(source: Any, known: Schema) -> tuple[Names | None, Colu
     return actions, features, finished_schema(reader).context
 
 
-def in_order(features: Columns, described: Names | None, actions: Names) -> Columns:
-    """The features of some actions. A minority may have none, as those that are new do."""
+def in_order(
+    features: Columns, described: Names | None, actions: Names, shown: Rows = slice(None)
+) -> Columns:
+    """The features of some actions. A minority of those `shown` may have none, as new ones do."""
     if described is None:
         if len(features) != len(actions):
             raise InputError(
@@ -74,7 +78,7 @@ def in_order(features: Columns, described: Names | None, actions: Names) -> Colu
         return features
     rows = np.array(described.numbers(actions), int)
     if missing := [actions[action] for action in np.flatnonzero(rows < 0).tolist()]:
-        if 2 * len(missing) >= len(actions):
+        if np.mean(rows[shown] < 0) >= 0.5:
             raise InputError(f"the table of action features has no row for {listing(missing)}")
         note(f"The table of action features has no row for {listing(missing)}.")
     return features.rows_or_missing(rows)

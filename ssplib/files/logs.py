@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..data import Log, Schema
 from ..errors import InputError
 from ..names import Names
@@ -72,9 +74,8 @@ def read_log(
 
     log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read, LIST_COLUMNS)
     if features is not None:
-        log = replace(
-            log, catalogue=in_order(features, described, Names([*log.schema.actions, *log.new_items]))
-        )
+        actions = Names([*log.schema.actions, *log.new_items])
+        log = replace(log, catalogue=in_order(features, described, actions, np.unique(log.items)))
     if feature_kinds and schema is None:
         return replace(log, schema=replace(log.schema, attributes=feature_kinds | log.schema.attributes))
     return log

@@ -197,7 +197,7 @@ def test_action_features_follow_the_actions_and_add_new_ones(write):
     log = read_log(path, action_features=write(features, "items.csv"))
     assert log.catalogue.to_frame().rows() == [(None, "y"), (2, "x"), (3, "x")]
     assert read_requests({"action": ["d"], "kind": ["x"]}, log.schema).offers.names == ["kind"]
-    with pytest.warns(Note, match="no row for 'b'"):
+    with pytest.raises(InputError, match="no row for 'b'"):
         read_log(path, action_features=write(features.replace("b,", "d,"), "items.csv"))
 
 
@@ -222,4 +222,4 @@ def test_a_few_actions_may_lack_features():
             read_log(shown, action_features=table).catalogue.numbers[:, 0], [2, 3, np.nan]
         )
     with pytest.raises(InputError, match="no row for"):
-        read_log(shown, action_features=table | {"action": [1, 2]})
+        read_log(shown, action_features={"action": range(50), "price": 1})
