@@ -80,12 +80,14 @@ class Header:
 
     def named(self, spellings: Iterable[str]) -> list[str]:
         """The columns that have one of these names."""
-        return [*dict.fromkeys(name for each in spellings for name in self._alike.get(loose(each), ()))]
+        return [name for key in _loose_names(*spellings) if key in self._alike for name in self._alike[key]]
 
     def spelled(self, spellings: Iterable[str]) -> list[str]:
         """Those of them that have no part yet."""
+        if not (found := self.named(spellings)):
+            return found
         taken = self.schema.columns, self.kinds, self.known_as
-        found = [name for name in self.named(spellings) if not any(name in each for each in taken)]
+        found = [name for name in found if not any(name in each for each in taken)]
         return sorted(found, key=self.names.number)
 
     def holding(self, role: str, spellings: Sequence[str] = ()) -> list[str]:
@@ -115,6 +117,11 @@ class Header:
     def free(self) -> list[str]:
         """The columns that have no part yet."""
         return [name for name in self.header if name not in self.schema.columns]
+
+
+@lru_cache(maxsize=1024)
+def _loose_names(*names: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(loosely, names)))
 
 
 @lru_cache(maxsize=32)
