@@ -64,7 +64,8 @@ class Signals:
         runs = runs or _runs(correlations)
         runs.sort(key=lambda run: -abs(correlations[run, items].mean()))
         strengths, closest = np.abs(correlations), []
-        for _ in range(min(CLOSEST, width)):
+        # Columns picked edge by edge flatter themselves, so they are only for want of runs.
+        for _ in range(0 if runs else min(CLOSEST, width)):
             closest.append(strengths.argmax(axis=0))
             strengths[closest[-1], items] = -1
         shares = len(rows) / np.maximum(np.bincount(pairs.items, minlength=n_items), 1)
