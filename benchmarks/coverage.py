@@ -68,13 +68,30 @@ def sets(_: Path | None) -> Iterator[Table]:
     ]
     for name, epsilon, curve, n_users in [*cases, ("uniform, 40 returning users", 1.0, np.ones(3), 40)]:
         simulate = partial(_shop, slopes, epsilon, curve, n_users)
-        selector = SetSelect(3).fit(simulate(np.random.default_rng(2)))
+        selector = SetSelect(3).fit(past := simulate(np.random.default_rng(2)))
         appeals = np.take_along_axis(_appeal(visitors, slopes), selector.predict(visitors), axis=1)
         results = (evaluate_sets(selector, simulate(np.random.default_rng(seed + 3))) for seed in range(RUNS))
-        rows.append(
-            _row(name, [(result.value, *result.interval) for result in results], (appeals @ curve).mean())
-        )
+        row = _row(name, [(result.value, *result.interval) for result in results], (appeals @ curve).mean())
+        rows.append(row | {"LightGBM's truth": _lightgbm_worth(past, visitors, slopes, curve)})
     yield Table("Coverage of 95% intervals: the value of sets", rows)
+
+
+def _lightgbm_worth(log: Any, visitors: Floats, slopes: Floats, curve: Floats) -> float:
+    """Given the position, at its best setting by the truth, and laid out by the true curve."""
+    from lightgbm import LGBMRegressor
+
+    seen = np.column_stack([log.items, log.positions, log.context.numbers[log.rows]])
+    actions = np.tile(np.arange(log.n_items), len(visitors))
+    asked = np.column_stack([actions, np.full(len(actions), curve.argmax()), visitors.repeat(log.n_items, 0)])
+    worth = []
+    for leaves, n_trees in ((8, 100), (8, 300), (31, 60)):
+        trees = LGBMRegressor(num_leaves=leaves, n_estimators=n_trees, learning_rate=0.05, verbose=-1)
+        scores = (
+            trees.fit(seen, log.values, categorical_feature=[0]).predict(asked).reshape(len(visitors), -1)
+        )
+        appeals = np.take_along_axis(_appeal(visitors, slopes), np.argsort(-scores)[:, : len(curve)], axis=1)
+        worth.append((appeals @ np.sort(curve)[::-1]).mean())
+    return max(worth)
 
 
 def _row(name: str, results: list[tuple[Any, float, float]], truth: float) -> dict[str, Any]:

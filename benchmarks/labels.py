@@ -84,39 +84,39 @@ class Case:
 def against_peers(data: Path) -> Iterator[Table]:
     from .peers import wabbit
 
-    quality, speed = Table("Sets: true labels among 3 picks"), Table("Sets: speed")
+    table = Table("Sets: true labels among 3 picks")
     full_information = {name: _best_given_every_label(data, name) for name in NAMES}
     for name, logger in product(NAMES, LOGGERS):
-        rewards, seconds = defaultdict(lambda: defaultdict(list)), defaultdict(list)
-        for seed in SEEDS:
-            case = Case.read(data, name, logger, seed)
-            ours, took = timed(case.ssplib)
-            rewards["ssplib"][None].append(case.reward(ours))
-            seconds["ssplib fit, s"].append(took)
+        rewards = defaultdict(lambda: defaultdict(list))
+        for case in (Case.read(data, name, logger, seed) for seed in SEEDS):
+            rewards["ssplib"][None].append(case.reward(case.ssplib()))
             for strength in STRENGTHS:
                 rewards["logistic"][strength].append(case.reward(case.logistic(strength)))
             for setting in wabbit.CSOAA_SETTINGS:
                 rewards["VW csoaa"][setting].append(case.reward(wabbit.csoaa(case.X, case.log, setting)))
-            sweep = 0.0
             for setting in wabbit.CCB_SETTINGS:
-                theirs, took = timed(wabbit.ccb, case.X, case.log, setting)
-                reward, predicting = timed(case.reward, theirs)
-                rewards["VW ccb"][setting].append(reward)
-                sweep += took
-            seconds["ccb sweep, s"].append(sweep)
-            for label, rate in _rates(case, ours, predicting).items():
-                seconds[label].append(rate)
+                rewards["VW ccb"][setting].append(case.reward(wabbit.ccb(case.X, case.log, setting)))
         tuned = {label: max(by_setting.values(), key=sum) for label, by_setting in rewards.items()}
         full = full_information[name]
         best = max(np.mean(values) for label, values in tuned.items() if label != "ssplib")
         closed = 100 * (np.mean(tuned["ssplib"]) - best) / (full - best)
-        log = {"log": f"{name}, {logger}"}
-        quality.rows.append(log | tuned | {"every label": full, "gap closed, %": closed})
-        speed.rows.append(log | {label: np.mean(values) for label, values in seconds.items()})
-    quality.rows.append(
-        {"log": "mean", "gap closed, %": np.mean([row["gap closed, %"] for row in quality.rows])}
-    )
-    yield from (quality, speed)
+        table.rows.append({"log": f"{name}, {logger}", **tuned, "every label": full, "gap closed, %": closed})
+    table.rows.append({"log": "mean", "gap closed, %": np.mean([row["gap closed, %"] for row in table.rows])})
+    yield table
+
+
+def speed(data: Path) -> Iterator[Table]:
+    from .peers import wabbit
+
+    table = Table("Sets: speed")
+    Case.read(data, NAMES[0], "uniform", 0, 200).ssplib()  # the imports
+    for name in NAMES:
+        case = Case.read(data, name, "uniform", 0)
+        ours, fitting = timed(case.ssplib)
+        theirs, one_pass = timed(wabbit.ccb, case.X, case.log, wabbit.CCB_SETTINGS[0])
+        rates = _rates(case, ours, timed(case.reward, theirs)[1])
+        table.rows.append({"log": name, "ssplib fit, s": fitting, "ccb, one setting, s": one_pass, **rates})
+    yield table
 
 
 def small_logs(data: Path) -> Iterator[Table]:
