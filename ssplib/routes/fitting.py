@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from oracles.arrays import Floats, Ints, contiguous_folds
 from oracles.protocol import Oracle, follows_hints
 
-from ..data import Log
+from ..data import Log, Pairs
 from ..data.outliers import without_wild_values
 from ..data.pairs import spaced_rows
 from ..data.scaling import Standardiser
@@ -56,11 +56,11 @@ def fit_routes(
     assert network is not None
     for target in targets if source >= 0 else ():
         require_route(network, source, target)
-    if not len(log.observed):
+    if np.isnan(log.values).all() and (log.totals is None or np.isnan(log.totals).all()):
         raise InputError("costs has no observed value: every one is NaN or infinite")
     n_rows, log = len(log), _thinned(log).prepared()
     training_rows = TrainingRows.of(log)
-    log = without_wild_values(log)
+    log = without_wild_values(_timed(log))
     edge_costs = EdgeCosts.of(log)
     refuse_negative_cycle(network, edge_costs.for_search(edge_costs.means[None])[0])
 
@@ -111,6 +111,16 @@ def _thinned(log: Log) -> Log:
     kept[spaced_rows(len(log), len(log) * ENOUGH_READINGS // int(log.counts[plenty].min()))] = True
     kept[np.searchsorted(log.observed.starts, np.flatnonzero(~plenty[log.items]), "right") - 1] = True
     return log[np.flatnonzero(kept)]
+
+
+def _timed(log: Log) -> Log:
+    """Without the edges that a trip drove, and that neither a time of their own nor a total covers."""
+    if (kept := ~np.isnan(log.shares)).all():
+        return log
+    observed, lines = Pairs.of_rows(log.rows[kept], log.items[kept], len(log)), log.lines
+    return replace(
+        log, observed=observed, values=log.values[kept], lines=None if lines is None else lines[kept]
+    )
 
 
 def _sample(log: Log, cells: int) -> Ints:

@@ -150,10 +150,10 @@ def test_a_route_takes_the_shortest_of_parallel_edges_unless_it_names_one():
 
 @pytest.mark.parametrize("once", [False, True])
 def test_a_total_that_a_trips_lines_share(once):
-    seconds = np.repeat(np.arange(30.0), 2)
+    seconds = np.repeat(np.arange(1.0, 31), 2)
     seconds[::2] = np.nan if once else seconds[::2]
     log = read_observations({"trip": np.arange(60) // 2, "edge": [7, "007"] * 30, "seconds": seconds}, ROADS)
-    assert log.totals.tolist() == list(range(30)) and np.isnan(log.values).all()
+    assert log.totals.tolist() == list(range(1, 31)) and np.isnan(log.values).all()
 
 
 def test_traversals_and_totals_mix_in_one_file_or_several(write):
@@ -271,3 +271,15 @@ def test_unix_time_under_the_name_of_an_event(name):
     log = read_observations({name: [1.7e9, 1.7e9 + 60], "a->b": [1, 2]})
     assert log.schema.context == {name: "date"}
     assert read_observations({name: [30_000, 30_060], "a->b": [1, 2]}).schema.context == {name: "number"}
+
+
+@pytest.mark.parametrize("a_line_an_edge", [False, True])
+def test_a_cancelled_trip_has_no_total(a_line_an_edge):
+    trips = pd.DataFrame({"trip": range(30), "edges": "7;007", "duration": [-1, 0, None, *range(53, 80)]})
+    if a_line_an_edge:
+        trips = trips.assign(edge=[["7", "007"]] * 30).explode("edge").drop(columns="edges")
+    with pytest.warns(Note, match="negative, or 0 for a whole trip"):
+        log = read_observations(trips, ROADS)
+    np.testing.assert_array_equal(log.totals, [np.nan] * 3 + [*range(53, 80)])
+    assert np.isnan(log.values).all()
+    assert read_observations(trips.rename(columns={"duration": "cost"}), ROADS).totals[0] == -1

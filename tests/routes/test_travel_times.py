@@ -89,3 +89,15 @@ def test_costs_that_never_vary_have_no_range():
     }
     with pytest.raises(InputError, match="confidence must lie between 0 and 1"):
         router.decide(np.empty((1, 0)), confidence=90)
+
+
+def test_a_trip_with_an_untimed_edge_teaches_its_other_edges():
+    seconds = np.tile([10.0, 20.0], 100) + np.random.default_rng(0).normal(0, 0.1, 200)
+    seconds[[0, 1, 5, 8]] = np.nan
+    log = {
+        "trip": np.arange(200) // 2,
+        "tail": ["a", "b"] * 100,
+        "head": ["b", "c"] * 100,
+        "seconds": seconds,
+    }
+    assert PathGrid().fit(log).eta({"route": "a;b;c"}).eta == pytest.approx([30], abs=0.2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from oracles.arrays import Floats, Mask
 
-from ...errors import InputError
+from ...errors import InputError, note
 from ..clocks import NAMED_AS_A_TIME
 from ..header import loose, words_of
 from ..outcomes import KNOWN_BEFORE
@@ -17,13 +17,14 @@ from ..times import LATER_TIME
 from .wide import CLOSED
 
 TIME_NAMES = NAMED_AS_A_TIME, LATER_TIME, re.compile("start|begin|depart|enter")
-COSTS = ("cost", "travel_time", "duration", "seconds", "minutes", "weight")
+DURATIONS = ("travel_time", "duration", "seconds", "minutes")
+COSTS = ("cost", *DURATIONS, "weight")
 TIME_UNIT = re.compile(r"(?i)(?:^|[\s_(\[]+)(?:(ms)|(s|secs?|seconds)|(mins?|minutes)|(h|hours))[)\]]?$")
 
 
-def cost_columns(reader: Reader) -> list[str]:
+def cost_columns(reader: Reader, names: tuple[str, ...] = COSTS) -> list[str]:
     """The columns that are named as a cost, perhaps with a unit."""
-    return [name for name in reader.header if loose(TIME_UNIT.sub("", name) or name) in map(loose, COSTS)]
+    return [name for name in reader.header if loose(TIME_UNIT.sub("", name) or name) in map(loose, names)]
 
 
 def line_costs(reader: Reader, given: str | None, is_total: Mask, purpose: str) -> tuple[Floats, Mask]:
@@ -38,6 +39,20 @@ def line_costs(reader: Reader, given: str | None, is_total: Mask, purpose: str) 
         costs = _elapsed(reader)
     closed = reader.claim("closed", CLOSED)
     return costs, (costs == np.inf) | (reader.flags(closed) if closed else False)
+
+
+def without_impossible_times(reader: Reader, costs: Floats, is_total: Mask) -> Floats:
+    """A time below 0, or a whole trip in none, marks a cancelled trip or a faulty clock: it was not timed."""
+    named = reader.schema.named("cost")
+    if named and named[0] not in cost_columns(reader, DURATIONS):
+        return costs
+    if not (impossible := (costs < 0) | (is_total & (costs == 0))).any():
+        return costs
+    note(
+        f"Left out {impossible.sum():,} times that are negative, or 0 for a whole trip; the first is in "
+        f"{reader.place(int(impossible.argmax()))}."
+    )
+    return np.where(impossible, np.nan, costs)
 
 
 def _elapsed(reader: Reader) -> Floats:

@@ -19,7 +19,7 @@ from ..reader import Reader
 from ..rows import context_names, never_repeats, read_users, read_weights
 from ..times import read_times, time_columns, without_gaps
 from .endpoints import set_aside_endpoints
-from .line_costs import line_costs
+from .line_costs import line_costs, without_impossible_times
 from .line_edges import LineEdges, line_edges
 
 TRIPS = ("trip_id", "journey_id", "ride_id")
@@ -88,9 +88,10 @@ def read_long(
     if features:
         known = lines[edges.single[lines] >= 0]
         fields |= {"offered": groups.pairs(known, edges.single), "offers": reader.columns(features)[known]}
+    is_total = edges.is_list | (is_trip & _repeats_totals(groups, costs, is_trip))
+    costs = without_impossible_times(reader, costs, is_total)
     # A trip keeps an edge that was not timed, since its route is still known.
     is_kept = ~np.isnan(costs) | (is_trip if purpose == "plans" else is_trip & ~edges.is_list)
-    is_total = edges.is_list | (is_trip & _repeats_totals(groups, costs, is_trip))
     lines = lines[(is_kept & ~is_closed)[lines]]
     lines, items = edges.of_lines(lines)
     fields |= {
@@ -109,7 +110,7 @@ def _repeats_totals(groups: Groups, costs: Floats, is_trip: Mask) -> bool:
         return False
     shared, differs = groups.shared(costs)
     several = shared[(np.bincount(groups.of_line) > 1) & is_trip[groups.first]] if differs is None else []
-    return len(np.unique(several)) >= MIN_TRIPS and not np.isnan(several).any()
+    return len(np.unique(several)) >= MIN_TRIPS and bool(np.isnan(several).mean() < 0.5)
 
 
 def _edge_features(reader: Reader) -> list[str]:
