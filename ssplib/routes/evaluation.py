@@ -185,7 +185,8 @@ def static_routes(model: RouteModel, log: Log) -> Routes:
 
 def travel_time_figures(model: RouteModel, log: Log, confidence: float = 0.9) -> dict[str, Any]:
     """`trips`, `eta_error` and `eta_coverage` on the whole trips of an encoded log."""
-    trips = log[:0] if log.trips is None else log[np.flatnonzero(log.trips & ~np.isnan(log.row_totals))]
+    is_timed = (log.observed.sizes > 0) & ~np.isnan(log.row_totals)
+    trips = log[:0] if log.trips is None else log[np.flatnonzero(log.trips & is_timed)]
     if not len(trips):
         return {"trips": 0, "eta_error": None, "eta_coverage": None}
     (eta, low, high), taken = model.travel_times(trips, trips.observed, confidence), trips.row_totals

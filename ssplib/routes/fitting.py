@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from oracles.arrays import Floats, Ints, contiguous_folds
 from oracles.protocol import Oracle, follows_hints
 
-from ..data import Log, Pairs
+from ..data import Log
 from ..data.outliers import without_wild_values
 from ..data.pairs import spaced_rows
 from ..data.scaling import Standardiser
@@ -117,7 +117,7 @@ def _timed(log: Log) -> Log:
     """Without the edges that a trip drove, and that neither a time of their own nor a total covers."""
     if (kept := ~np.isnan(log.shares)).all():
         return log
-    observed, lines = Pairs.of_rows(log.rows[kept], log.items[kept], len(log)), log.lines
+    observed, lines = log.observed.where(kept), log.lines
     return replace(
         log, observed=observed, values=log.values[kept], lines=None if lines is None else lines[kept]
     )

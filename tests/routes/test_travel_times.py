@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyRegressor
 
-from ssplib import InputError, PathGrid
+from ssplib import InputError, PathGrid, evaluate_routes
 from ssplib.experiments.generators import city
 
 N_LINKS = 60
@@ -100,4 +100,7 @@ def test_a_trip_with_an_untimed_edge_teaches_its_other_edges():
         "head": ["b", "c"] * 100,
         "seconds": seconds,
     }
-    assert PathGrid().fit(log).eta({"route": "a;b;c"}).eta == pytest.approx([30], abs=0.2)
+    router = PathGrid().fit(log)
+    assert router.eta({"route": "a;b;c"}).eta == pytest.approx([30], abs=0.2)
+    result = evaluate_routes(router, {"route": ["a;b;c"] * 4, "seconds": [34, None, 26, 34]})
+    assert (result.trips, result.eta_error) == (3, pytest.approx(4, abs=0.2))
