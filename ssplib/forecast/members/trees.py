@@ -106,12 +106,14 @@ class BoostedTrees:
         size = min(len(seen), MAX_PAIRS, MAX_CELLS // (len(features.context) + len(features.attributes) + 20))
         pairs = np.sort(np.random.default_rng(self.seed or 0).choice(seen, size, replace=False))
         values, n_held_out = features.scaled(log.appeals[pairs]), size // 5 * (self.n_trees is None)
+        weights = np.ones(size) if log.pair_weights is None else log.pair_weights[pairs]
+        weights, kept = weights / weights.mean(), slice(size - n_held_out)
 
         def regression(start: Floats | None) -> tuple[list[Floats], Floats, Floats]:
             """Trees are flat beyond what they saw, so this goes first, to follow readings that drift."""
             blocks = features.to_train_on(log, pairs, start)
             targets = values - blocks[-1][:, 0]
-            slopes = np.r_[0, _ridge(blocks[-1][: size - n_held_out, 1:], targets[: size - n_held_out])]
+            slopes = np.r_[0, _ridge(blocks[-1][kept, 1:], targets[kept], weights[kept])]
             return blocks, slopes, targets - blocks[-1] @ slopes
 
         afresh = features.signals is not None if self.afresh is None else self.afresh
@@ -121,13 +123,13 @@ class BoostedTrees:
             if targets.var() > NEARLY_AS_GOOD * errors.var():
                 afresh, (blocks, slopes, targets) = False, regression(earlier)
 
-        weights, least = log.pair_weights, int(np.clip(size // 300, 20, 200))
+        least = int(np.clip(size // 300, 20, 200))
         n_edges = 1 if log.schema.network is None else log.n_items
         most = int(np.clip(TREES_A_ROUTE // n_edges, 10, MAX_TREES))
         splits, leaves = boost(
             np.hstack(blocks),
             targets if features.floor is None else np.exp(targets.clip(-3, 4)),
-            None if weights is None else weights[pairs] / weights.mean(),
+            None if log.pair_weights is None else weights,
             n_held_out,
             loss="squared_error" if features.floor is None else "gamma",
             max_iter=self.n_trees or most,
@@ -143,7 +145,7 @@ class BoostedTrees:
         return TreeRefinement(features, afresh, slopes, by_row, by_item, by_attribute, by_pair, leaves)
 
 
-def _ridge(X: Floats, targets: Floats) -> Floats:
-    X = X - X.mean(axis=0)
-    gram = X.T @ X
-    return np.linalg.solve(gram + np.diag(0.02 * gram.diagonal() + 1e-9 * len(X)), targets @ X)
+def _ridge(X: Floats, targets: Floats, weights: Floats) -> Floats:
+    X = X - weights @ X / weights.sum()
+    gram = X.T @ (weights[:, None] * X)
+    return np.linalg.solve(gram + np.diag(0.02 * gram.diagonal() + 1e-9 * len(X)), weights * targets @ X)
