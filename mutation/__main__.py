@@ -3,6 +3,7 @@
 import argparse
 import gc
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from .mutants import mutants
@@ -26,9 +27,12 @@ def main() -> int:
     chosen = [each for each in every if not options.only or {each.module, each.key} & {*options.only}]
     chosen, shards, counts = chosen[options.start :][: options.count], traced_shards(SCOPE), Counter[str]()
     gc.freeze()  # or each fork's collector would copy the whole heap
+    controls = {(each.module, each.function): replace(each, replacement=each.node) for each in every}
+    if (result := outcome(shards, *controls.values())) != SURVIVED:
+        raise RuntimeError(f"unchanged code ends in {result}, so no kill would mean anything")
     print(f"{len(chosen):,} of {len(every):,} mutants", flush=True)
     for mutant in chosen:
-        result = outcome(mutant, shards)
+        result = outcome(shards, mutant)
         result = "equivalent" if result == SURVIVED and mutant.key in equivalent else result
         counts[result] += 1
         change = f": {mutant.change}" if result == SURVIVED else ""

@@ -55,22 +55,23 @@ def traced_shards(modules: Collection[str]) -> list[Shard]:
     return sorted(shards, key=lambda shard: shard.seconds)
 
 
-def outcome(mutant: Mutant, shards: list[Shard]) -> str:
-    """How the verifier ends on a mutant: it survived, or a violation, an error, a crash or a timeout."""
-    shards = [shard for shard in shards if shard.reaches(mutant)]
+def outcome(shards: list[Shard], *mutants: Mutant) -> str:
+    """How the verifier ends on mutants: they survived, or a violation, an error, a crash or a timeout."""
+    shards = [shard for shard in shards if any(map(shard.reaches, mutants))]
     if not shards:
         return SURVIVED
     if child := os.fork():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status > 0 and status not in OUTCOMES:
-            raise RuntimeError(f"could not plant {mutant.key} in {mutant.module}.{mutant.function}")
+            raise RuntimeError(f"could not plant {[mutant.key for mutant in mutants]}")
         return OUTCOMES.get(status, "crash or timeout")
     status = 1
     try:
         warnings.simplefilter("ignore")
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
-        mutant.plant()
+        for mutant in mutants:
+            mutant.plant()
         status = 11
         for shard in shards:
             limit = time.process_time() + 3 * shard.seconds + (COMPILING_SECONDS if shard.compiled else 3)

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
-import polars as pl
 
 from oracles.arrays import Array, Floats, Ints, Mask
 from oracles.guided import Correction
@@ -44,7 +43,7 @@ def corrected_selector(n_actions: int) -> SetSelect:
     """Every reward was seen, and most actions have a brand."""
     X, random = contexts(N_ROWS), np.random.default_rng(1)
     rewards = _signal(X, n_actions) + random.normal(0, 30, (N_ROWS, 1))
-    brands = pl.DataFrame({"brand": [None if brand < 0 else f"b{brand}" for brand in BRANDS[:n_actions]]})
+    brands = np.array([[np.nan if brand < 0 else brand] for brand in BRANDS[:n_actions]])
     return SetSelect(3).fit(X, rewards, action_features=brands)
 
 

@@ -19,8 +19,8 @@ def test_a_mutant_is_killed_only_by_a_shard_that_notices_it():
     study = Study("enumeration", "", ["top-k-shortcut"], sets.check_top_actions)
     shards = [_traced(study, (3, (0, 1)), [MODULE])]
     (wrong,) = [each for each in mutants(MODULE, "top_actions") if each.change.endswith("best] = +np.inf")]
-    assert outcome(wrong, shards) == VIOLATION
-    assert outcome(replace(wrong, replacement=wrong.node), shards) == SURVIVED
+    assert outcome(shards, wrong) == VIOLATION
+    assert outcome(shards, replace(wrong, replacement=wrong.node)) == SURVIVED
     assert not shards[0].reaches(next(mutants(MODULE, "first_allowed")))
 
 

@@ -29,7 +29,7 @@ KINDS = {
 }
 BRANDS = Caps(np.array(fitted.BRANDS), np.array([1, 1, 2]))
 SHELVES = Caps(np.array([0, 0, 0, 0, 0, 1]), np.array([2, 0]))
-BY_NAME: dict[str, Any] = {"brand": 1}
+BY_NAME: dict[str, Any] = {"0": 1}  # the first column of the action features
 CAPS: list[dict[str, Any]] = [{}, {"brand": BRANDS}, {"brand": BRANDS, "shelf": SHELVES}]
 
 

@@ -111,6 +111,8 @@ def check_served(ledger: Ledger) -> None:
 
         caps, picks = list(at_most.values()), model.picks(requests, None, at_most)
         rows, shown, recorded, chances = _outcomes(ledger, draw, allowed, picks, caps, f"served, {caps}")
+        tried = draw(np.zeros(200, int), True, np.full(200, 0.5))[0]
+        ledger.check(CLAIM, len(np.unique(tried, axis=0)) == 6, "an explored set is not shown in every order")
         rewards = appeals[rows[:, None], shown] * attention
         log = make_log(X[rows], rewards, shown, recorded, positions=range(3), schema=model.schema)
         # Rows are weighted here, not repeated, which the check of a log's propensities would take amiss.

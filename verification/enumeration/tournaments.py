@@ -27,6 +27,7 @@ class Referee:
         n_classes, n_tables = costs.shape
         self.verdicts = assignments((0, 1), n_matches).view(bool)
         self.total = np.zeros((2**n_matches, n_tables), costs.dtype)
+        self.entrants: set[int] = set()
         self._numbers: dict[Hashable, int] = {}
         self._advantages = np.zeros((n_classes, n_classes, n_tables), costs.dtype)
         for left, right in product(range(n_classes), repeat=2):
@@ -36,6 +37,7 @@ class Referee:
 
     def of_nodes(self, match: Hashable, rows: Ints, left: Ints | int, right: Ints | int) -> Mask:
         left_wins = self.verdicts[self._numbers.setdefault(match, len(self._numbers)), rows]
+        self.entrants |= {*np.broadcast_to(left, rows.shape), *np.broadcast_to(right, rows.shape)}
         gaps = self._advantages[left, right]
         self.total[rows] += np.where(left_wins[:, None] == (gaps > 0), 0, abs(gaps))
         return left_wins
@@ -61,10 +63,11 @@ def _check(ledger: Ledger, claim: str, n_matches: int, costs: Array) -> None:
             if claim == "tree-regret"
             else round_robin(allowed, referee.of_pairs)
         )
+        is_fair = np.isin(winners, classes)[:, None] & (referee.entrants <= set(classes))
         regret = costs[winners] - costs[list(classes)].min(axis=0)
         ledger.check(
             claim,
-            np.isin(winners, classes)[:, None] & (regret <= referee.total),
+            is_fair & (regret <= referee.total),
             lambda way, table, among=classes: f"costs {costs[:, table]}, allowed {among}, verdicts {way:b}",
         )
 
