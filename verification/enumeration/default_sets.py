@@ -19,7 +19,7 @@ from ssplib.sets.set_select import Caps, decode
 
 from .. import fitted
 from ..study import Ledger
-from .brute import assignments
+from .brute import assignments, fits
 
 CLAIM, N_ACTIONS, N_CONTEXTS = "default-policy", 6, 5
 KINDS = {
@@ -91,6 +91,8 @@ def check_selector(ledger: Ledger, kind: str) -> None:
         )
         ledger.check(CLAIM, agrees.all(), f"{kind}: the appeals of single pairs")
 
+    within = [fits(row[row >= 0], list(CAPS[-1].values())) for row in picks]
+    ledger.check(CLAIM, np.array(within), lambda row: f"{kind}: row {row} breaks a cap")
     for banned in masks[::9]:
         served, rows = (
             model.picks(replace(requests, banned=np.flatnonzero(~banned)), None, CAPS[-1]),

@@ -31,6 +31,7 @@ def check_paths(ledger: Ledger, values: Sequence[Any]) -> None:
     """Every table of costs. None is a closed edge. Vertex 4 leads nowhere, and nothing leads to 5."""
     graph = nx.empty_graph(6, nx.DiGraph)
     graph.add_edges_from([*EDGES, (3, 4), (5, 2)])
+    graph.nodes[TARGET]["through"] = False
     network, solvable, refused = Network.from_graph(graph), {}, list[tuple[Any, Any, str]]()
     for table in product(values, repeat=len(EDGES)):
         row = [None if cost is None else Fraction(cost) for cost in (*table, -1, -1)]
