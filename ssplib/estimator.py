@@ -2,37 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from threadpoolctl import ThreadpoolController
 
 from oracles.arrays import Array
 
 from .data.schema import Schema
 from .storage.archive import save
 from .storage.atomic import FilePath
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Fitting is thousands of small solves, on which NumPy's and SciPy's thread pools only fight.
-
-    One thread also makes the result the same on any number of cores.
-    """
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 class DecisionEstimator(BaseEstimator):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from joblib import parallel_config
+from threadpoolctl import ThreadpoolController
 
 from .errors import InputError
 
@@ -48,3 +50,18 @@ def cluster(scheduler: str | None) -> Iterator[Any]:
             raise InputError(f"the Dask scheduler at {scheduler!r} has no workers") from None
         with parallel_config(backend=ClusterBackend(client=client)):
             yield client
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Fitting is thousands of small solves, on which NumPy's and SciPy's thread pools only fight.
+
+    One thread also makes the result the same on any number of cores.
+    """
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -36,7 +36,7 @@ def check_forecaster(forecaster: Any) -> None:
 
     Copies of it are fitted to small seeded logs, but for those that its `suits` refuses.
     """
-    name, tried = type(forecaster).__name__, False
+    name, tried = getattr(forecaster, "__name__", type(forecaster).__name__), False
     try:
         forecaster = as_forecaster(forecaster)
     except Exception as error:

@@ -32,7 +32,7 @@ def check_oracle(oracle: Any) -> None:
 
     The oracle itself is left as it is: copies of it are fitted, to small seeded problems.
     """
-    name = type(oracle).__name__
+    name = getattr(oracle, "__name__", type(oracle).__name__)
     try:
         oracle = seeded(oracle, 0)
     except Exception as error:

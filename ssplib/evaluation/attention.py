@@ -7,6 +7,7 @@ residuals (Robinson, 1988), so that a rough model of the appeal or of the logger
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,9 @@ from .training_rows import context_hashes
 
 MOST_SLOTS, MOST_CELLS, MOST_FEATURES = 50, 3_000_000, 16
 FALSE_ALARM, FEWEST_CLUSTERS = 0.01, 50
+
+# The appeal of some (rows, items) of a log.
+PairForecast = Callable[[Ints, Ints], Floats]
 
 
 @saved("attention", "weights estimate covariance is_identified")
@@ -61,8 +65,8 @@ class Attention:
         return np.minimum(positions, len(self.weights) - 1)
 
 
-def fit_attention(log: Log) -> Attention:
-    """The curve of an encoded log that has positions."""
+def fit_attention(log: Log, forecast: PairForecast | None = None) -> Attention:
+    """The curve of an encoded log that has positions. A forecast from other rows lessens its bias."""
     assert log.positions is not None
     n_slots, n_rows = min(int(log.positions.max()) + 1, MOST_SLOTS), len(log)
     rows = spaced_rows(n_rows, MOST_CELLS * n_rows // (n_slots * len(log.observed)))
@@ -73,7 +77,8 @@ def fit_attention(log: Log) -> Attention:
 
     values = log.values / (np.abs(log.values).max() or 1)
     in_slot = 1.0 * (slots[:, None] == np.arange(n_slots))
-    layout, earned = np.hsplit(_residuals(log, np.hstack([in_slot, in_slot * values[:, None]])), 2)
+    appeal = None if forecast is None else forecast(rows[log.rows], log.items)
+    layout, earned = np.hsplit(_residuals(log, np.hstack([in_slot, in_slot * values[:, None]]), appeal), 2)
     if values.min() < 0:  # more attention makes a bad action worse
         layout *= np.where(values < earned.sum(axis=1), -1, 1)[:, None]
     # Half a reward's worth of belief that neighbours are alike keeps a slot with no clicks finite.
@@ -116,7 +121,7 @@ def _slots_are_linked(items: Ints, slots: Ints) -> bool:
     return bool(np.bincount(component[slots]).max() > 0.95 * len(slots))
 
 
-def _residuals(log: Log, targets: Floats) -> Floats:
+def _residuals(log: Log, targets: Floats, appeal: Floats | None) -> Floats:
     """What each action's own level and slopes, and slopes that all actions share, leave unexplained."""
     _, items, counts = np.unique(log.items, return_inverse=True, return_counts=True)
     members = _membership(items, len(counts))
@@ -129,6 +134,8 @@ def _residuals(log: Log, targets: Floats) -> Floats:
         features = np.hstack([features, _leading(log.pair_features(log.rows, log.items))])
     if log.propensities is not None:  # they tell what the logger thought of the action
         features = np.column_stack([features, np.log(log.propensities)])
+    if appeal is not None and appeal.std() > 0:
+        features = np.column_stack([features, appeal / appeal.std()])
     features, targets = within(features), within(targets)
     if not (width := features.shape[1]):
         return targets

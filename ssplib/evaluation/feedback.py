@@ -21,7 +21,7 @@ from oracles.feedback import (
 from ..data import Log
 from ..data.pairs import row_chunks
 from ..limits import MAX_DENSE_CELLS, check_limit
-from .attention import Attention, fit_attention
+from .attention import Attention, PairForecast, fit_attention
 from .propensity_check import checked_propensities
 from .unknown_logger import estimate_pairs, estimate_propensities, looks_uniform
 
@@ -43,8 +43,8 @@ class Feedback:
     attention: Attention | None = None
 
     @classmethod
-    def of(cls, log: Log, attention: Any = None) -> Feedback:
-        """`attention` is a known curve. Otherwise it is fitted, if the log has positions."""
+    def of(cls, log: Log, attention: Any = None, forecast: PairForecast | None = None) -> Feedback:
+        """`attention` is a known curve. Otherwise it is fitted, with the help of any `forecast`."""
         if log.propensities is not None and log.pair_propensities is None:
             log = replace(log, propensities=checked_propensities(log, log.propensities))
         if attention is not None and not isinstance(attention, Attention):
@@ -53,7 +53,7 @@ class Feedback:
             source = "given" if log.pair_propensities is not None else "uniform" if looks_uniform(log) else ""
             return cls(log, "totals", source or "estimated", attention)
         if attention is None and log.positions is not None and np.ptp(log.positions) > 0:
-            attention = fit_attention(log)
+            attention = fit_attention(log, forecast)
         if attention is not None and log.positions is not None and attention.weights.min() < 1:
             log = replace(log, exposures=attention.weights[attention.slots(log.positions)])
         if log.propensities is not None or log.slot_probabilities is not None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +11,7 @@ from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Pairs
 from ..data.pairs import row_chunks
-from .attention import Attention
+from .attention import Attention, PairForecast
 from .feedback import Feedback
 from .intervals import Estimate, upper_bound
 from .visitors import visitors
@@ -71,7 +70,7 @@ class SetPricer:
     """
 
     feedback: Feedback
-    forecast: Callable[[Ints, Ints], Floats]
+    forecast: PairForecast
     possible_rewards: tuple[float, ...] = ()
 
     def price(self, picks: Ints) -> RowValues:

@@ -58,7 +58,8 @@ def _sources(code: Any) -> str:
     if code.__module__.partition(".")[0] in sys.stdlib_module_names:
         return ""
     path = Path(inspect.getfile(code)).resolve()
-    if any(map(path.is_relative_to, [*OWN_FOLDERS, *site.getsitepackages(), site.getusersitepackages()])):
+    installed: list[Any] = [*OWN_FOLDERS, *site.getsitepackages(), site.getusersitepackages()]
+    if any(path.is_relative_to(each) for each in installed):
         return ""
     packages = [folder for folder in path.parents if (folder / "__init__.py").exists()]
     files = packages[-1].rglob("*.py") if packages else path.parent.glob("*.py")

@@ -46,8 +46,7 @@ class RouteJob:
         network, order = log.schema.network, log.time_order()
         assert network is not None
         if source is None and target is None and log.trips is not None:
-            log = with_trip_ends(log)
-            return cls(log[order][np.flatnonzero(log.trips[order])], (None, None))
+            return cls(with_trip_ends(log)[order][np.flatnonzero(log.trips[order])], (None, None))
         if source is None or target is None:
             raise InputError("give a source and a target for a table of edge costs, or else a size for a log")
         start, end = int(vertices(network, source, "source")[0]), int(vertices(network, target, "target")[0])

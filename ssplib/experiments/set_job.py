@@ -119,7 +119,7 @@ class SetJob:
 
         text += " Their rewards are estimated from the log, in the same way for every candidate."
         if feedback.source == "estimated":
-            text += " The propensities were estimated, which assumes that the context holds all that the logger knew."
+            text += " The propensities were estimated, assuming that the logger knew only the context."
         if feedback.attention and not feedback.attention.is_identified:
             text += " No action changes slot, so the log cannot tell appeal from position."
         means = {name: pricer.value(each) for name, each in values.items()}

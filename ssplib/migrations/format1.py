@@ -88,7 +88,8 @@ def _set_model(state: State) -> tuple[SetModel, State]:
         **_shared(state, len(actions), actions=actions),
         training_rows=state["fingerprint_"],
         policies=tuple(
-            None if follows and getattr(each, "follows_hints_", 0) else each for each in state["policies_"]
+            None if follows and getattr(each, "follows_hints_", False) else each
+            for each in state["policies_"]
         ),
         reward_range=state["reward_range_"],
         log_summary=summary | {"never_shown": [actions[number] for number in summary["never_shown"]]},

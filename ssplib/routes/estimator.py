@@ -15,10 +15,10 @@ from oracles.protocol import Oracle, seeded
 
 from ..data import Requests
 from ..errors import InputError, note
-from ..estimator import DecisionEstimator, one_blas_thread
+from ..estimator import DecisionEstimator
 from ..graphs.network import Edge, Network
 from ..graphs.routes import Routes
-from ..parallel import workers
+from ..parallel import one_blas_thread, workers
 from .arrays import is_matrix, route_log, route_requests, weighted
 from .decisions import RouteDecisions
 from .endpoints import is_by_row, vertices

@@ -14,9 +14,9 @@ from oracles.protocol import Oracle, seeded
 
 from ..data import Requests
 from ..errors import InputError
-from ..estimator import DecisionEstimator, one_blas_thread
+from ..estimator import DecisionEstimator
 from ..forecast.protocol import Forecast
-from ..parallel import workers
+from ..parallel import one_blas_thread, workers
 from .arguments import positive_integer
 from .decisions import SetDecisions
 from .evaluation import set_score

@@ -33,10 +33,11 @@ def row_values(picks: Any, log: Log, forecast: Baseline = 0.0) -> RowValues:
 def model_pricer(model: SetModel, log: Log) -> SetPricer:
     """A curve that the user gave is exact. One from training stands in only where this log has none."""
     known = model.attention if model.attention and model.attention.is_identified else None
-    feedback = Feedback.of(log, known if known and not known.covariance.any() else None)
+    forecast = partial(model.expected, log)
+    feedback = Feedback.of(log, known if known and not known.covariance.any() else None, forecast)
     if known and not (feedback.attention and feedback.attention.is_identified):
         feedback = replace(feedback, attention=known)
-    return SetPricer(feedback, partial(model.expected, log), model.reward_range)
+    return SetPricer(feedback, forecast, model.reward_range)
 
 
 def plain_pricer(log: Log, forecast: Baseline, possible_rewards: tuple[float, ...] = ()) -> SetPricer:

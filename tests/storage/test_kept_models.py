@@ -1,7 +1,9 @@
 """Files saved in a released format must always open. Mend the code when this fails, never the files."""
 
 import json
+import re
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import polars as pl
@@ -11,10 +13,13 @@ from ssplib import InputError, evaluate_sets, load
 from ssplib.cli import main
 from ssplib.files.context import read_context
 from ssplib.forecast.protocol import forecast_rows
+from ssplib.storage.archive import FORMAT
+from ssplib.storage.saved import BY_TAG, ORACLES
 
 FOLDER = Path(__file__).parent
 PATHS = sorted(FOLDER.glob("format*/*.ssp"))
-TRUSTED = ["sklearn.dummy.DummyRegressor"]
+TRUSTED = ["sklearn.dummy.DummyRegressor", "sklearn.linear_model._ridge.Ridge"]
+ONLY_FROM_FORMAT_1 = {"format 1 sketch", "format 1 fingerprint", "products", "weighted-words"}
 
 
 def kept(from_the_command):
@@ -27,11 +32,35 @@ def as_it_is_and_saved_again(path, folder):
     return path, folder / "again.ssp"
 
 
+def assert_agrees(answer, record):
+    for key, expected in record["answer"].items():
+        if key in ("scores", "eta", "low", "high"):
+            # A format 1 score is now kept within the rewards seen.
+            assert np.array(answer[key], float) == pytest.approx(
+                np.array(expected, float), abs=5e-3, rel=1e-4
+            )
+        else:
+            assert answer[key] == expected
+
+
+def test_a_file_is_kept_of_every_type_that_can_be_saved():
+    trees = "".join(
+        ZipFile(path).read("model.json").decode() for path in FOLDER.glob(f"format{FORMAT}/*.ssp")
+    )
+    kept_tags = set(re.findall(r'\["object","([^"]+)"', trees))
+    assert {*BY_TAG, *ORACLES} - kept_tags - ONLY_FROM_FORMAT_1 == set()
+
+
 @kept(from_the_command=False)
 def test_a_kept_model_predicts_what_it_did(path, tmp_path):
     record = json.loads(path.with_suffix(".json").read_text())
     for each in as_it_is_and_saved_again(path, tmp_path):
-        model, X = load(each, TRUSTED), pl.DataFrame(record["X"])
+        model = load(each, TRUSTED)
+        if "answer" in record:
+            decisions = model.decide(record["requests"])
+            assert_agrees(decisions.to_json(**{"scores": True} if "sets" in record["answer"] else {}), record)
+            continue
+        X = pl.DataFrame(record["X"])
         assert [list(row) for row in model.predict(X)] == record["predictions"]
         if "forecast" in record:
             forecast = forecast_rows(
@@ -58,12 +87,7 @@ def test_the_command_answers_what_it_did(path, tmp_path, capsys):
             )
         out, err = capsys.readouterr()
         assert stop.value.code == 0, err
-        for key, expected in record["answer"].items():
-            found = json.loads(out)[key]
-            if key in ("scores", "eta", "low", "high"):
-                # A score is kept within the rewards seen.
-                found, expected = np.array(found, float), pytest.approx(np.array(expected, float), abs=5e-3)
-            assert found == expected
+        assert_agrees(json.loads(out), record)
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,9 @@ def wabbit():
         lines = [f"{f'0:{-int(who == n)}:0.33' * (n == chosen)} |item i{n} size:{n + 1}" for n in range(3)]
         return "\n".join([f"shared |user u{who} age:{who}", *lines]) + "\n\n"
 
-    return "".join(example(*RANDOM.integers(3, size=2).tolist()) for _ in range(200)), "".join(map(example, range(3)))
+    return "".join(example(*RANDOM.integers(3, size=2).tolist()) for _ in range(200)), "".join(
+        map(example, range(3))
+    )
 
 
 CASES = {
