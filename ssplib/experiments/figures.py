@@ -21,7 +21,7 @@ from .results import Results, brief
 from .trials import UNHINTED
 
 WIDTH, ROW_HEIGHT, LONGEST_LABEL, MOST_ACTIONS = 5.0, 0.24, 34, 20
-CURVE_MARKERS = "os^Dv"
+MOST_CURVES = 5
 
 
 def plot_regret(comparison: Results) -> Figure:
@@ -54,12 +54,12 @@ def plot_curves(comparison: Results) -> Figure:
     for row in _finished(comparison):
         if len(gains := tuple(curves.filter(candidate=row["candidate"])["gain"])) > 1:
             drawn.setdefault(gains, row["candidate"])  # one line would hide another that is the same
-    for (gains, name), colour, marker in zip(
-        drawn.items(), colormaps["tab10"](range(10)), CURVE_MARKERS, strict=False
-    ):
-        axes.plot(curves.filter(candidate=name)["train_rows"], gains, color=colour, marker=marker)
+    names, styles = list(drawn.values())[:MOST_CURVES], _styles(comparison)
+    for gains, name in zip(drawn, names, strict=False):
+        line = "--" if name.endswith(UNHINTED) else "-"
+        axes.plot(curves.filter(candidate=name)["train_rows"], gains, linestyle=line, **styles[name])
     axes.set_xticks(curves["train_rows"].unique().to_list())
-    return _with_key(figure, axes, list(drawn.values())[: len(CURVE_MARKERS)])
+    return _with_key(figure, axes, names)
 
 
 def plot_times(comparison: Results) -> Figure:
