@@ -51,7 +51,7 @@ class Splits:
         cuts, places, table = self._lookup
         masks = np.empty((len(X), self.n_trees), np.uint16)
         for chunk in row_chunks(len(X), len(self.used) * self.n_trees):
-            ranks = cuts.searchsorted(X[chunk].T[self.used])
+            ranks = _ranks(cuts, X[chunk].T[self.used])
             ranks += np.arange(len(self.used))[:, None] * (len(cuts) + 1)
             np.bitwise_and.reduce(table.take(places.take(ranks), axis=0), axis=0, out=masks[chunk])
         return masks
@@ -70,6 +70,13 @@ class Splits:
             places.append(first + edges.searchsorted(np.r_[cuts, np.inf]))
             first += len(edges) + 1
         return cuts, np.array(places, np.int32), np.vstack([*tables, np.empty((0, self.n_trees), np.uint16)])
+
+
+def _ranks(cuts: Floats, values: Floats) -> Ints:
+    """`searchsorted`, which is several times quicker on values that are in order."""
+    order, ranks = values.ravel().argsort(), np.empty(values.shape, np.intp)
+    ranks.ravel()[order] = cuts.searchsorted(values.take(order))
+    return ranks
 
 
 def leaf_sums(leaves: Floats, masks: Array) -> Floats:

@@ -94,11 +94,15 @@ class ForwardSelection:
     def _collect(self, factors: Ints, slopes: Floats) -> tuple[Terms, sparse.csc_array]:
         """The distinct terms in use, and their slopes as a sparse terms x items matrix."""
         items, places = np.nonzero(slopes)
-        numbers: dict[tuple[int, ...], int] = {}
-        rows = [numbers.setdefault(tuple(term), len(numbers)) for term in factors[items, places].tolist()]
+        used = factors[items, places]
+        rows = first = np.zeros(len(used), int)
+        for column in used.T:  # numbers the distinct rows far sooner than np.unique(axis=0)
+            keys = rows * (column.max(initial=0) + 1) + column
+            _, first, rows = np.unique(keys, return_index=True, return_inverse=True)
         entries = single(slopes[items, places]), rows, np.searchsorted(items, np.arange(len(slopes) + 1))
-        terms = Terms(self.simple.thresholds, np.array(list(numbers), int).reshape(-1, MAX_FACTORS))
-        return terms, sparse.csc_array(entries, shape=(len(numbers), len(slopes)))
+        return Terms(self.simple.thresholds, used[first]), sparse.csc_array(
+            entries, (len(first), len(slopes))
+        )
 
 
 def _rules(thresholds: Floats, components: Floats, targets: Floats, most: int) -> Ints:
