@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import polars as pl
 from scipy.special import expit
 
 from oracles import Guided
-from ssplib import SetSelect
+from ssplib import PathGrid, SetSelect
+from ssplib.experiments.generators import congestion
 from ssplib.forecast import Stack, default_members
+from ssplib.graphs.shortest import shortest_routes
 
 from .grids import excess_on_grid
 from .labels import SIZE, Case
@@ -25,6 +28,7 @@ def ablation(data: Path) -> Iterator[Table]:
     table = Table("The default forecaster without one member")
     for name, problem, measure in (
         ("Stepwise", "rough grid: excess cost", partial(excess_on_grid, "rough")),
+        ("Quadratic", "30 x 30 streets, 20 features: excess cost, %", _streets),
         ("KernelRidge", "yeast, uniform: true labels", partial(_labels, data, "yeast")),
         ("Screening", "bibtex, uniform: true labels", partial(_labels, data, "bibtex")),
         ("Screening", "20 actions, a word each: clicks", partial(_shop, "words")),
@@ -40,6 +44,15 @@ def ablation(data: Path) -> Iterator[Table]:
             {"member": name, "problem": problem, "default": whole, "without it": without, "change": change}
         )
     yield table
+
+
+def _streets(forecaster: Any, seed: int) -> float:
+    graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(30, 30)).to_directed()
+    problem = congestion(graph, 0, 899, 1300, weight=None, n_features=20, seed=seed)
+    past, later = problem[:1000], problem[1000:]
+    router = PathGrid(graph, 0, 899, forecaster=forecaster).fit(past.X, past.costs)
+    best = shortest_routes(router.network_, later.means, 0, 899).costs(later.means).mean()
+    return 100 * (router.routes(later.X).costs(later.means).mean() / best - 1)
 
 
 def _labels(data: Path, name: str, stack: Stack, seed: int) -> float:

@@ -10,6 +10,7 @@ def default_members() -> list[Any]:
     return [
         members.Ridge(),
         members.KernelRidge(),
+        members.Quadratic(),
         members.Screening(),
         members.ReducedRank(),
         members.Stepwise(),

@@ -1,4 +1,4 @@
-"""The forecasts of model format 1, as today's types, and the two bases that only such files hold."""
+"""The forecasts of model format 1, as today's types, and the basis that only such files hold."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from oracles.arrays import Floats, Ints, Matrix
 
 from ..forecast.item_means import ItemLevels
 from ..forecast.members.kernel_ridge import Nystroem
+from ..forecast.members.quadratic import Products
 from ..forecast.members.regressor import ItemRegressors
 from ..forecast.members.screening import RawFeatures
 from ..forecast.per_item.levels import RowLevel
@@ -22,21 +23,6 @@ from ..forecast.per_item.projection import Inputs, LatentSemantics, Projection, 
 from ..forecast.per_item.terms import Terms
 from ..forecast.protocol import Forecast
 from ..storage.saved import saved
-
-
-@saved("products", "centre scale")
-@dataclass(frozen=True, eq=False)
-class Products:
-    """The product of each pair of components."""
-
-    centre: Floats
-    scale: float
-
-    def expand(self, inputs: Inputs) -> Floats:
-        width = inputs.components.shape[1]
-        limit, (first, second) = 5 / np.sqrt(width, dtype=np.float32), np.triu_indices(width)
-        tame = np.clip(inputs.components, -limit, limit)
-        return (tame[:, first] * tame[:, second] - self.centre) / self.scale
 
 
 @saved("weighted-words", "weights measures")

@@ -185,3 +185,14 @@ def test_rows_that_all_earn_alike_get_no_level(seed):
     rng = np.random.default_rng(seed)
     log = make(X, shown_only(rng, rng.random((len(X), 9)))).prepared()
     assert with_level(Projection.learn(log, 32, 0).inputs(log), log, log.values) is None
+
+
+def test_a_city_gets_its_interactions_from_one_solve():
+    rng = np.random.default_rng(0)
+    context = rng.standard_normal((400, 6))
+    pairs = (context[:, :, None] * context[:, None]).reshape(400, -1)
+    means = 50 + pairs @ rng.standard_normal((36, 1600)) / 6
+    log = make(context, means + rng.normal(0, 0.3, means.shape), route=True).prepared()
+    forecast = fit_forecast("auto", log[:300]).whole
+    assert forecast.names == ("Quadratic",)
+    assert unexplained(forecast_rows(forecast, log[300:]), means[300:]) < 0.03

@@ -19,7 +19,7 @@ from ssplib.storage.saved import BY_TAG, ORACLES
 FOLDER = Path(__file__).parent
 PATHS = sorted(FOLDER.glob("format*/*.ssp"))
 TRUSTED = ["sklearn.dummy.DummyRegressor", "sklearn.linear_model._ridge.Ridge"]
-ONLY_FROM_FORMAT_1 = {"format 1 sketch", "format 1 fingerprint", "products", "weighted-words"}
+KEPT_IN_FORMAT_1 = {"format 1 sketch", "format 1 fingerprint", "products", "weighted-words"}
 
 
 def kept(from_the_command):
@@ -48,7 +48,7 @@ def test_a_file_is_kept_of_every_type_that_can_be_saved():
         ZipFile(path).read("model.json").decode() for path in FOLDER.glob(f"format{FORMAT}/*.ssp")
     )
     kept_tags = set(re.findall(r'\["object","([^"]+)"', trees))
-    assert {*BY_TAG, *ORACLES} - kept_tags - ONLY_FROM_FORMAT_1 == set()
+    assert {*BY_TAG, *ORACLES} - kept_tags - KEPT_IN_FORMAT_1 == set()
 
 
 @kept(from_the_command=False)

@@ -7,6 +7,7 @@ from .factors import Factors
 from .history import History
 from .kernel_ridge import KernelRidge
 from .pooled_linear import PooledLinear
+from .quadratic import Quadratic
 from .reduced_rank import ReducedRank
 from .regressor import EachItem
 from .ridge import Ridge
@@ -25,6 +26,7 @@ __all__ = [
     "History",
     "KernelRidge",
     "PooledLinear",
+    "Quadratic",
     "ReducedRank",
     "Ridge",
     "Screening",
