@@ -15,9 +15,18 @@ from .measure import half_width
 OURS, PEERS = "#0b6e4f", ("#9aa5b1", "#d9a441", "#5b8db8", "#b56576")
 PANELS = {
     "pyepo": ("Standard grid", "excess regret, points (lower is better)", ("ssplib", "SPO+", "PFYL")),
-    "roads": ("Real roads", "% above hindsight (lower is better)", ("ssplib", "ridge", "static")),
+    "roads": (
+        "Real roads",
+        "% above hindsight (lower is better)",
+        ("ssplib", "pooled LightGBM", "last reading", "static"),
+    ),
+    "ratings": (
+        "Ratings",
+        "mean rating of 3 picks (higher is better)",
+        ("ssplib", "ALS", "EASE", "pooled LightGBM", "item means"),
+    ),
     "sets": (
-        "Sets",
+        "Multi-label logs",
         "true labels in 3 picks (higher is better)",
         ("ssplib", "logistic", "VW ccb", "VW csoaa"),
     ),
@@ -29,8 +38,10 @@ def draw(folder: Path) -> None:
     found = [name for name in PANELS if (folder / f"{name}.json").exists()]
     if not found:
         return
-    figure = Figure(figsize=(4.2 * len(found), 3.6), layout="constrained")
-    for axes, name in zip(figure.subplots(1, len(found), squeeze=False)[0], found, strict=True):
+    shape = (len(found) + 1) // 2, min(len(found), 2)
+    figure = Figure(figsize=(5.6 * shape[1], 3.4 * shape[0]), layout="constrained")
+    for place, name in enumerate(found, 1):
+        axes = figure.add_subplot(*shape, place)
         rows = json.loads((folder / f"{name}.json").read_text())[0]["rows"]
         _bars(axes, [row for row in rows if "ssplib" in row], *PANELS[name])
     figure.savefig(folder / "benchmarks.png", dpi=110)
@@ -39,7 +50,8 @@ def draw(folder: Path) -> None:
 def _bars(axes: Axes, rows: list[dict[str, Any]], title: str, measure: str, methods: tuple[str, ...]) -> None:
     width, places = 0.8 / len(methods), np.arange(len(rows))
     for number, (method, colour) in enumerate(zip(methods, (OURS, *PEERS), strict=False)):
-        means, errors = zip(*((np.mean(row[method]), half_width(row[method])) for row in rows), strict=True)
+        means = [np.mean(row[method]) for row in rows]
+        errors = [half_width(row[method]) for row in rows] if isinstance(rows[0][method], list) else None
         axes.bar(
             places - 0.4 + (number + 0.5) * width,
             means,
@@ -49,7 +61,8 @@ def _bars(axes: Axes, rows: list[dict[str, Any]], title: str, measure: str, meth
             label=method,
             error_kw={"lw": 0.8},
         )
-    axes.set_xticks(places, [next(iter(row.values())).replace(", ", "\n") for row in rows], fontsize=8)
+    axes.set_xticks(places, [next(iter(row.values())).replace(", ", "\n") for row in rows], fontsize=7)
     axes.set(title=title, ylabel=measure)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, fontsize=8)
+    axes.margins(y=0.2)
+    axes.legend(frameon=False, fontsize=8, ncols=3, loc="upper center")
