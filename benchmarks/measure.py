@@ -70,7 +70,9 @@ def half_width(values: Sequence[float]) -> float:
 
 def _cell(value: Any) -> str:
     if isinstance(value, list):
-        return _number(np.mean(value)) + (f" ± {half_width(value):.2g}" if len(value) > 1 else "")
+        return _number(np.mean(value)) + (
+            f" ± {_number(float(f'{half_width(value):.2g}'))}" if len(value) > 1 else ""
+        )
     return "" if value is None else value if isinstance(value, str) else _number(value)
 
 

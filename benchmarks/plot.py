@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def _bars(axes: Axes, rows: list[dict[str, Any]], title: str, measure: str, meth
             label=method,
             error_kw={"lw": 0.8},
         )
-    axes.set_xticks(places, [next(iter(row.values())).replace(", ", "\n") for row in rows], fontsize=7)
+    axes.set_xticks(places, [fill(next(iter(row.values())), 10) for row in rows], fontsize=7)
     axes.set(title=title, ylabel=measure)
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(y=0.2)
