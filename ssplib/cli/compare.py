@@ -87,10 +87,8 @@ def compare(
             problem = [_generate(generate, network, source, target, weight, size, rows, s) for s in seeds]
         else:
             _refuse("--generate", rows=rows, weight=weight, repeats=repeats if repeats > 1 else None)
-            routes, sets = (
-                for_routes | {"graph": network},
-                for_sets | {"totals": totals, "action_features": action_features},
-            )
+            routes = for_routes | {"graph": network}
+            sets = for_sets | {"totals": totals, "action_features": action_features}
             how: dict[str, Any] = routes if size is None else sets
             _refuse(
                 "--size" if size is None else "--source and --target", **(sets if size is None else routes)

@@ -82,10 +82,8 @@ def fit_attention(log: Log, forecast: PairForecast | None = None) -> Attention:
     if values.min() < 0:  # more attention makes a bad action worse
         layout *= np.where(values < earned.sum(axis=1), -1, 1)[:, None]
     # Half a reward's worth of belief that neighbours are alike keeps a slot with no clicks finite.
-    steps, typical = (
-        np.diff(np.eye(n_slots), axis=0),
-        (values @ values + 1e-9) / (np.abs(values).sum() + 1e-9),
-    )
+    steps = np.diff(np.eye(n_slots), axis=0)
+    typical = (values @ values + 1e-9) / (np.abs(values).sum() + 1e-9)
     moments = layout.T @ earned
     links = np.maximum(np.diag(np.diag(moments)) - moments, 0)
     moments = np.diag(links.sum(axis=0)) - links + typical / 2 * steps.T @ steps

@@ -158,10 +158,8 @@ class Feedback:
         """A rough estimate of each action's mean appeal, over the rows that allow it."""
         gains, times_allowed = np.zeros((2, self.log.n_items))
         for rows in row_chunks(len(self.log), self.log.n_items):
-            rewards, allowed = (
-                -self.partial(rows, self.weight_cap).estimate(-self.mean_reward),
-                self.log[rows].allowed(),
-            )
+            rewards = -self.partial(rows, self.weight_cap).estimate(-self.mean_reward)
+            allowed = self.log[rows].allowed()
             gains += (rewards - self.mean_reward).sum(axis=0, where=allowed)
             times_allowed += allowed.sum(axis=0)
         return self.mean_reward + gains / np.maximum(times_allowed, 1)

@@ -185,10 +185,8 @@ class SetPricer:
         typical, centre = float(values.direct.sum()) / max(len(values.picks), 1), float(estimates.mean())
         fall, rise = max(typical - self.reward_range[0], 0), max(self.reward_range[1] - typical, 0)
         # The weight on a total may be negative, and then a high reward lowers the estimate.
-        heaviest, negative = (
-            self._heaviest_weight(values),
-            -float(values.picks.sums(values.weights).min(initial=0)),
-        )
+        heaviest = self._heaviest_weight(values)
+        negative = -float(values.picks.sums(values.weights).min(initial=0))
         deviations = self._by_user(estimates - centre)
         scale = len(deviations) / len(estimates)
         below = upper_bound(-scale * deviations, scale * max(heaviest * fall, negative * rise))

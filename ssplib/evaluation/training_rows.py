@@ -109,10 +109,8 @@ def _hashes(log: Log) -> tuple[Array, list[Array], Array, Array]:
     values = number_hashes(log.observed.sums(shares))
     outcomes = mix(number_hashes(log.observed.sums(codes[log.items] * (shares + np.pi))))
     rows = mix(contexts + outcomes)
-    steps, changes = (
-        np.cumsum(mix(np.roll(rows, 1) + 3 * np.roll(rows, 2))),
-        np.cumsum(rows != np.roll(rows, 1)),
-    )
+    steps = np.cumsum(mix(np.roll(rows, 1) + 3 * np.roll(rows, 2)))
+    changes = np.cumsum(rows != np.roll(rows, 1))
     # Any two sorted logs share their monotonous runs.
     varied = changes - np.roll(changes, RUN_LENGTH) > 3 * RUN_LENGTH // 4
     return rows, [contexts, mix(steps - np.roll(steps, RUN_LENGTH)) * varied], outcomes, values

@@ -72,10 +72,8 @@ class RidgeByItem:
     most_regressions: int = 2_000
 
     def fit(self, log: Log) -> Linear:
-        intercepts, slopes = (
-            ItemMeans().fit(log).intercepts,
-            np.zeros((log.n_items + 1, log.features.shape[1])),
-        )
+        intercepts = ItemMeans().fit(log).intercepts
+        slopes = np.zeros((log.n_items + 1, log.features.shape[1]))
         ridge = RidgeCV(alphas=np.logspace(-1, 5, 7))
         if slopes.size and log.observed.is_complete(log.n_items) and len(log) >= FEWEST_ROWS_FOR_SLOPES:
             ridge.fit(log.features, log.shares.reshape(len(log), -1))

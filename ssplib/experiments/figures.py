@@ -77,11 +77,9 @@ def plot_times(comparison: Results) -> Figure:
 def plot_attention(curve: Attention) -> Figure:
     """Each slot's attention, with its interval."""
     figure, axes = _chart(2.8)
-    slots, best, variances = (
-        np.arange(len(curve.estimate)) + 1,
-        curve.estimate.argmax(),
-        np.diag(curve.covariance),
-    )
+    slots = np.arange(len(curve.estimate)) + 1
+    best = curve.estimate.argmax()
+    variances = np.diag(curve.covariance)
     factors = np.exp(1.96 * np.sqrt(np.abs(variances + variances[best] - 2 * curve.covariance[best])))
     axes.bar(slots, curve.estimate, color=ROUTE_COLOUR)
     axes.vlines(slots, curve.estimate / factors, curve.estimate * factors, color=INK)

@@ -100,10 +100,8 @@ class SetJob:
             np.bincount(np.add(picks, 1), minlength=self.log.n_items + 1)[1:] / len(self)
             for picks in (decisions, baseline)
         )
-        figures, curve = (
-            {"decisions": plot_picks(self.log.schema.actions, shares, usual)},
-            self.feedback.attention,
-        )
+        figures = {"decisions": plot_picks(self.log.schema.actions, shares, usual)}
+        curve = self.feedback.attention
         return figures | ({"attention": plot_attention(curve)} if curve and curve.is_identified else {})
 
     def _by_estimate(self, picks: dict[Hashable, Ints], text: str) -> Judgement:

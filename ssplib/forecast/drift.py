@@ -34,10 +34,8 @@ def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
         return None
     errors, (items, places) = _errors(forecast, log)[kept], np.unique(log.items[kept], return_inverse=True)
     weights = np.ones(len(errors)) if log.pair_weights is None else log.pair_weights[kept]
-    cells, size = (
-        log.rows[kept].astype(np.intp) * PERIODS // len(log) * len(items) + places,
-        PERIODS * len(items),
-    )
+    cells = log.rows[kept].astype(np.intp) * PERIODS // len(log) * len(items) + places
+    size = PERIODS * len(items)
     weights = weights / (weights.mean() or 1)
     moments = np.array([np.bincount(cells, weights * errors**power, size) for power in range(3)])
     counts, sums, squares = moments = moments.reshape(3, PERIODS, -1)

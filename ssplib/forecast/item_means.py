@@ -34,10 +34,8 @@ class ItemMeans:
     """Weighted means, or least squares on totals. Rewards are shrunk together by empirical Bayes."""
 
     def fit(self, log: Log) -> ItemLevels:
-        values, weights = (
-            log.shares if log.exposures is None else log.shares / log.exposures,
-            log.pair_weights,
-        )
+        values = log.shares if log.exposures is None else log.shares / log.exposures
+        weights = log.pair_weights
         mass = np.bincount(log.items, weights, log.n_items + 1)
         sums = np.bincount(log.items, values if weights is None else weights * values, len(mass))
         seen = mass > 0

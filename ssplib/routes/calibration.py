@@ -65,10 +65,8 @@ def calibrate(
     weights = _scale_weights(terms, errors)
     scaled = (errors / np.sqrt(terms @ weights))[whole]
     n_rows = len(np.unique(rows[in_trips]))
-    enough, centre = (
-        n_rows >= MIN_TRIPS,
-        float(np.median(scaled[len(scaled) // 2 :])) * n_rows / (n_rows + MIN_TRIPS),
-    )
+    enough = n_rows >= MIN_TRIPS
+    centre = float(np.median(scaled[len(scaled) // 2 :])) * n_rows / (n_rows + MIN_TRIPS)
     familiar = float(np.sqrt(np.quantile(terms[whole, 2], 0.99))) if enough else 0.0
     doubt[-1, edge_costs.unobserved] = 1 if familiar > 0.05 else BLIND_DOUBT
     return Ranges(noise[-1], doubt[-1], weights, _quantiles(scaled), centre, familiar, logarithmic)

@@ -96,11 +96,9 @@ def _firsts(sizes: Ints | list[int]) -> Ints:
 def _sweep(grid: Layout, cells: Classifiers, cost: Floats, shifts: Floats) -> tuple[Floats, Ints, Ints]:
     """Each vertex's forecast total and first step, and the steps: (class taken, next step), oldest first."""
     n_vertices, acyclic = len(grid.first_class) - 1, len(grid.level_vertices) > 0
-    total, first, changed_in = (
-        np.full(n_vertices, np.inf),
-        np.full(n_vertices, NO_ROUTE),
-        np.full(n_vertices, -2),
-    )
+    total = np.full(n_vertices, np.inf)
+    first = np.full(n_vertices, NO_ROUTE)
+    changed_in = np.full(n_vertices, -2)
     total[grid.target], first[grid.target], changed_in[grid.target] = 0.0, ARRIVED, 0
     steps, n_steps = np.empty((4 * n_vertices, 2), np.int64), 0
     due, due_in, offers = np.empty(n_vertices, np.int64), np.zeros(n_vertices, np.int64), np.empty(n_vertices)

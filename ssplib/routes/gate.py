@@ -84,10 +84,8 @@ def _evidence(oracle: Oracle) -> float:
 def _saves(costs: Floats, savings: Floats, weights: Floats, evidence: float) -> bool:
     """Whether the savings (sources x rows) are clear from the first source, or from all together."""
     for sources in (slice(1), slice(None)):
-        by_row, total = (
-            weights * np.nansum(savings[sources], axis=0),
-            np.nansum(weights * abs(costs[sources])),
-        )
+        by_row = weights * np.nansum(savings[sources], axis=0)
+        total = np.nansum(weights * abs(costs[sources]))
         error = max(by_row.std() * np.sqrt(len(by_row)), RESOLUTION * total)
         if by_row.sum() >= evidence * error - 1e-12 * total:
             return True

@@ -59,10 +59,8 @@ def fit_model(
     if forecaster is None:
         return _as_published(model, oracle, feedback)
     cross_fit = fit_forecast(forecaster, feedback.log, seed=seed)
-    is_guided, is_estimated = (
-        isinstance(oracle, Guided),
-        (feedback.kind, feedback.source) == ("shown", "estimated"),
-    )
+    is_guided = isinstance(oracle, Guided)
+    is_estimated = (feedback.kind, feedback.source) == ("shown", "estimated")
     if isinstance(oracle, Guided) and feedback.kind == "shown" and not is_estimated:
         cross_fit = debiased(cross_fit, np.minimum(feedback.weights, feedback.weight_cap), oracle.evidence)
     model = replace(model, forecast=cross_fit.whole, support=fit_support(feedback, seed))

@@ -203,10 +203,8 @@ def estimate_variances(
         # What is added to each side holds still a variance that the log says little about.
         effects, noises = (((a + 0.5) / (b + 0.5)).clip(0.1, 10) for a, b in zip(*squares, strict=True))
         effects[0, 0] = 1
-        model.coefficients, fitted = (
-            solutions[0],
-            solutions[1] * np.sqrt(effects, dtype=np.float32)[model.blocks],
-        )
+        model.coefficients = solutions[0]
+        fitted = solutions[1] * np.sqrt(effects, dtype=np.float32)[model.blocks]
         variances = Variances(
             variances.coefficients * effects, np.maximum(variances.noise * noises, LEAST_NOISE)
         )

@@ -57,10 +57,8 @@ class Factors:
         if not met:
             return pooled
         # The effects are learned again with the factors: alone, a niche item's takes credit for its fans.
-        user_effects, item_effects = (
-            pooled.user_effects[met.user_numbers],
-            pooled.item_effects[met.item_numbers],
-        )
+        user_effects = pooled.user_effects[met.user_numbers]
+        item_effects = pooled.item_effects[met.item_numbers]
         offsets = pooled.scores(log, log.rows, log.items)[met.pairs]
         offsets -= user_effects[met.users] + item_effects[met.items]
         targets, weights = log.appeals[met.pairs] / pooled.unit, relative_weights(log)[met.pairs]

@@ -50,11 +50,9 @@ class Screening(PerItem):
 
 def _screened(fit: Linear, problem: Problem, block: Block) -> Extras:
     """Some features, and for each fit the chance that each really matters, from that fit's rows alone."""
-    design, values, folds = (
-        problem.expansion(fit.basis, block),
-        block.values[:, 0],
-        problem.folds.among(block.rows),
-    )
+    design = problem.expansion(fit.basis, block)
+    values = block.values[:, 0]
+    folds = problem.folds.among(block.rows)
     errors = (values - np.average(values, weights=block.weights)) / (values.std() or 1)
     by_fold = np.zeros((len(folds), len(values)))
     for member, fold in zip(by_fold, folds.slices, strict=True):

@@ -41,10 +41,8 @@ def calibrate(
                 bent(block_scores[fold], bend[:, block.items])
         shapes.append(shape := link.curve(block_scores, block.items))
         # A mean of ratios is steady, but a few forecasts near zero could sway it, so they count for less.
-        term, ratios = (
-            weights * np.minimum(4 * shape / shape.mean(axis=0), 1),
-            block.values / (shape * link.gain[block.items]),
-        )
+        term = weights * np.minimum(4 * shape / shape.mean(axis=0), 1)
+        ratios = block.values / (shape * link.gain[block.items])
         for moment in moments:
             moment[:, block.items] = folds.combine(
                 np.array([term[fold].sum(axis=0) for fold in folds.slices])

@@ -32,10 +32,8 @@ class Linear:
     def fit(self, problem: Problem, cells: Cells) -> Fits:
         link, local = problem.link(self.link), problem.inputs.local
         slopes = single(problem.prior(self.link).slopes)
-        split, width = (
-            slopes.shape[1],
-            0 if self.basis is None else self.basis.expand(problem.inputs[:1]).shape[1],
-        )
+        split = slopes.shape[1]
+        width = 0 if self.basis is None else self.basis.expand(problem.inputs[:1]).shape[1]
         basis_slopes = np.zeros((problem.n_fits, width, cells.n_items), np.float32)
         local_slopes = None if local is None else np.zeros((problem.n_fits, *local.shape[1:]), np.float32)
         extra_slopes = slopes[:, 1:] if self.choose and self.basis is None else basis_slopes
@@ -79,15 +77,11 @@ class Linear:
 
     def _system(self, problem: Problem, block: Block, extras: Extras) -> RidgeSystem:
         """The design is the constant, the components and then the extras."""
-        prior, components, local = (
-            problem.prior(self.link),
-            block.of(problem.inputs.components),
-            problem.inputs.local,
-        )
-        design, split = (
-            np.hstack([np.ones((len(components), 1), np.float32), components, extras.design]),
-            prior.slopes.shape[1],
-        )
+        prior = problem.prior(self.link)
+        components = block.of(problem.inputs.components)
+        local = problem.inputs.local
+        design = np.hstack([np.ones((len(components), 1), np.float32), components, extras.design])
+        split = prior.slopes.shape[1]
         penalties = np.full((problem.n_fits, design.shape[1]), self.penalty, float)
         penalties[:, 0], penalties[:, split:] = prior.intercept_penalty, self.extra_penalty / extras.trust
         means = np.zeros((*penalties.shape, len(block.items)))

@@ -66,10 +66,8 @@ class OwnFeatures:
         ):
             return None
         # Later rows are left out, so that they can judge the choice.
-        early, weights = (
-            log[: min(len(log) * 4 // 5, 5_000)],
-            np.ones(log.features.shape[1]) if weights is None else weights,
-        )
+        early = log[: min(len(log) * 4 // 5, 5_000)]
+        weights = np.ones(log.features.shape[1]) if weights is None else weights
         scores = np.abs(_standardised(early.matrix()).T @ _standardised(early.features)) / len(early) ** 0.5
         scores *= weights > 0
         columns = np.argpartition(-scores, COLUMNS_AN_EDGE)[:, :COLUMNS_AN_EDGE]
@@ -89,10 +87,8 @@ class OwnFeatures:
 
     def of_pairs(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
         """Pairs x named numbers."""
-        numbers, known = (
-            dense(requests.attributes(rows, items).select(self.names)),
-            items.clip(max=len(self.centre) - 1),
-        )
+        numbers = dense(requests.attributes(rows, items).select(self.names))
+        known = items.clip(max=len(self.centre) - 1)
         return np.nan_to_num((numbers - self.centre[known]) / self.spread[known])
 
 

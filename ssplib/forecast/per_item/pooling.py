@@ -120,10 +120,8 @@ def _traits(cells: Cells, attributes: Matrix | None, seed: int | None) -> Floats
 
 def _intercept_penalty(sample: Block, scores: Floats, is_logit: bool, n_items: int) -> float:
     """Noise variance over the variance of the items' own levels."""
-    fitted, weights = (
-        logistic(scores) if is_logit else scores,
-        np.ones(len(scores)) if sample.weights is None else sample.weights,
-    )
+    fitted = logistic(scores) if is_logit else scores
+    weights = np.ones(len(scores)) if sample.weights is None else sample.weights
     errors = sample.values[:, 0] - fitted
     mass = np.bincount(sample.items, weights * fitted * (1 - fitted) if is_logit else weights, n_items)
     seen, levels = mass > 1e-9, np.bincount(sample.items, weights * errors, n_items) / np.maximum(mass, 1e-9)

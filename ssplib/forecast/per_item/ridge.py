@@ -47,11 +47,9 @@ class RidgeSystem:
             weights = self.weights[:, None] * (1 if weights is None else weights)
         if weights is not None:
             root = np.sqrt(weights).astype(design.dtype)
-            design, targets, local = (
-                design * root,
-                targets * root,
-                None if local is None else local * root[..., None],
-            )
+            design = design * root
+            targets = targets * root
+            local = None if local is None else local * root[..., None]
         n_rows, n_items = targets.shape
         sides = targets if local is None else np.hstack([targets, local.reshape(n_rows, -1)])
         grams, moments = sums(design, design, folds), sums(design, sides.astype(design.dtype), folds)

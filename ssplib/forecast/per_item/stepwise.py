@@ -47,11 +47,9 @@ class ForwardSelection:
             design, targets = (design, targets) if block.weights is None else (design * root, targets * root)
             if grams is None or not block.has_every_row:  # blocks with every row come first, and share this
                 grams = sums(design, design, folds)
-            moments, squares = (
-                sums(design, targets, folds),
-                folds.combine(
-                    np.array([(targets[fold] ** 2).sum(axis=0, dtype=float) for fold in folds.slices])
-                ),
+            moments = sums(design, targets, folds)
+            squares = folds.combine(
+                np.array([(targets[fold] ** 2).sum(axis=0, dtype=float) for fold in folds.slices])
             )
             components, block_scores = single(block.of(problem.inputs.components).T), np.empty(targets.shape)
             for fit, fold in enumerate([*folds.slices, slice(0, 0)]):
@@ -143,11 +141,9 @@ def _forward(grams: Floats, moments: Floats, squares: Floats, size: int) -> tupl
         earlier = factor[items, :step, best]
         scale = going / np.sqrt(np.maximum(lengths[items, best], 1e-9))
         row = (grams[items, best] - (earlier[:, None] @ factor[:, :step])[:, 0]) * scale[:, None]
-        factor[:, step], chosen[:, step], loadings[:, step] = (
-            row,
-            best * going,
-            moments[items, best] * scale,
-        )
+        factor[:, step] = row
+        chosen[:, step] = best * going
+        loadings[:, step] = moments[items, best] * scale
         triangle[going, :step, step], triangle[going, step, step] = earlier[going], 1 / scale[going]
         moments -= row * loadings[:, step, None]
         lengths -= row**2

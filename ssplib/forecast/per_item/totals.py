@@ -34,10 +34,8 @@ def credits(log: Log, components: Floats) -> Floats:
     design = sums @ by_pair
 
     def held_out(penalty: float) -> Floats:
-        stretch, parts = (
-            np.tile(np.r_[1.0, np.full(width - 1, penalty**-0.5)], log.n_items + 1),
-            np.zeros(len(context)),
-        )
+        stretch = np.tile(np.r_[1.0, np.full(width - 1, penalty**-0.5)], log.n_items + 1)
+        parts = np.zeros(len(context))
         for fold in contiguous_folds(len(sides), FOLDS):
             inside = slice(sums.indptr[fold.start], sums.indptr[fold.stop])
             if len(rest := np.r_[: fold.start, fold.stop : len(sides)]):

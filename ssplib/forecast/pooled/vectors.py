@@ -30,10 +30,8 @@ class Vectors:
     places: Ints
 
     def products(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
-        left, places = (
-            rows_or_zero(self.of_users, self.users.numbers(requests)),
-            rows_or_zero(self.places, items),
-        )
+        left = rows_or_zero(self.of_users, self.users.numbers(requests))
+        places = rows_or_zero(self.places, items)
         if len(left) * len(self.of_items) <= 10 * len(rows):
             return (left @ self.of_items.T)[rows, places]
         return products(left, self.of_items, rows, places)
