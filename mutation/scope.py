@@ -14,7 +14,7 @@ SCOPE = {
     "ssplib.routes.batches": "*",
     "ssplib.routes.model": "*.routes *.search *.matrix *.costs *.for_search *._answers",
     "ssplib.sets.model": "*.picks *.serve *._forecasts *._decode _in_slot_order *.predict",
-    "ssplib.sets.shortlist": "*.chunks *.actions *.cells *.spread *.caps _of_items",
+    "ssplib.sets.shortlist": "*.chunks *.actions *.cells *.spread *.caps",
     "ssplib.sets.debiasing": "Debiased.*",
     "ssplib.sets.support": "*",
     "ssplib.sets.exploration": "* -promise",

@@ -14,6 +14,7 @@ from oracles.arrays import Floats, Ints, Matrix, Rows
 
 from ..names import Names
 from ..storage.saved import saved
+from .matrices import dense
 
 
 @saved("labels", "codes names")
@@ -168,8 +169,3 @@ class Columns:
     @cached_property
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.number_names)}
-
-
-def dense(block: Matrix) -> Floats:
-    """A matrix as a NumPy array."""
-    return block.toarray() if sparse.issparse(block) else block

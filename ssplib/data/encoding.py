@@ -16,7 +16,8 @@ from oracles.arrays import Array, Floats, Ints, Matrix
 from ..errors import listing, note
 from ..names import Names
 from ..storage.saved import saved
-from .columns import Columns, Labels, dense
+from .columns import Columns, Labels
+from .matrices import dense, indicators, side_by_side, some_columns
 from .scaling import MIN_COUNT_COLUMNS, Standardiser, count_columns, count_scale, scaled_counts
 
 MAX_LEVELS = 2_000
@@ -41,10 +42,7 @@ class OneHot:
         codes = columns.label(name).numbers_in(self.levels)
         if len(self.levels) < MIN_COUNT_COLUMNS:
             return codes[:, None] == np.arange(len(self.levels))
-        starts = np.r_[0, np.cumsum(codes >= 0)].astype(np.int32)
-        return sparse.csr_array(
-            (np.ones(starts[-1]), codes[codes >= 0], starts), (len(codes), len(self.levels))
-        )
+        return indicators(codes, len(self.levels), float)
 
 
 @saved("calendar", "daily weekly yearly")
@@ -99,19 +97,23 @@ class Encoder:
             name: OneHot.learn(each) for name, each in columns.labels.items()
         }
         others |= {name: Calendar.learn(seconds) for name, seconds in columns.dates.items()}
-        standardiser = Standardiser.learn(_some(columns.numbers, measures))
-        scale = count_scale(_some(columns.numbers, counts))
+        standardiser = Standardiser.learn(some_columns(columns.numbers, measures))
+        scale = count_scale(some_columns(columns.numbers, counts))
         return cls(columns.number_names, measures, standardiser, counts, scale, others)
 
     def encode(self, columns: Columns) -> Matrix:
         numbers = columns.select(self.numbers)
-        blocks = [*self.standardiser.scale(_some(numbers, self.measures))]
+        blocks = [*self.standardiser.scale(some_columns(numbers, self.measures))]
         if len(self.counts):
-            blocks.append(scaled_counts(_some(numbers, self.counts), self.count_scale))
+            blocks.append(scaled_counts(some_columns(numbers, self.counts), self.count_scale))
         blocks += [kind.encode(columns, name) for name, kind in self.others.items()]
         blocks = [block for block in blocks if block.shape[1]] or blocks[:1]
         if not self._is_sparse:
-            return dense(blocks[0]).astype(float, copy=False) if len(blocks) == 1 else _side_by_side(blocks)
+            return (
+                dense(blocks[0]).astype(float, copy=False)
+                if len(blocks) == 1
+                else side_by_side(*map(dense, blocks))
+            )
         parts = [
             part if sparse.issparse(part) else scaled_counts(part, np.ones(part.shape[1])) for part in blocks
         ]
@@ -170,7 +172,7 @@ class Encoding:
 
 def _typical(offers: Columns, items: Ints, n_items: int) -> Columns:
     """Each item's mean of each number, and its latest level or date."""
-    members = sparse.csr_array((np.ones(len(items)), (items, np.arange(len(items)))), (n_items, len(items)))
+    members = indicators(items, n_items, float).T
     if sparse.issparse(offers.numbers):
         means = sparse.csr_array(
             sparse.diags_array(1 / np.maximum(members.sum(axis=1), 1)) @ members @ offers.numbers
@@ -188,16 +190,6 @@ def _typical(offers: Columns, items: Ints, n_items: int) -> Columns:
     labels = {name: Labels(latest(c.codes, c.codes >= 0, -1), c.names) for name, c in offers.labels.items()}
     dates = {name: latest(days, ~np.isnan(days), np.nan) for name, days in offers.dates.items()}
     return Columns(means, offers.number_names, labels, dates)
-
-
-def _some(numbers: Matrix, columns: Ints) -> Matrix:
-    if not len(columns):
-        return np.empty((numbers.shape[0], 0))
-    return numbers if len(columns) == numbers.shape[1] else numbers[:, columns]
-
-
-def _side_by_side(blocks: list[Matrix]) -> Floats:
-    return np.hstack([dense(block) for block in blocks], dtype=float)
 
 
 def _waves(cycles: Floats, harmonics: int) -> Floats:

@@ -15,6 +15,7 @@ from ..limits import MAX_DENSE_CELLS, check_limit
 from ..names import Names
 from .columns import Columns, Labels
 from .encoding import Encoding
+from .indexing import group_means
 from .pairs import Pairs
 from .requests import Requests
 from .schema import Schema
@@ -119,8 +120,7 @@ class Log(Requests):
         check_limit("cells in a table of rows x items", shape[0] * shape[1], MAX_DENSE_CELLS)
         seen = ~np.isnan(self.values)
         cells = self.rows[seen].astype(np.intp) * shape[1] + self.items[seen]
-        sums, counts = (np.bincount(cells, part, shape[0] * shape[1]) for part in (self.values[seen], None))
-        return (sums / np.where(counts > 0, counts, np.nan)).reshape(shape)
+        return group_means(cells, self.values[seen], shape[0] * shape[1], empty=np.nan).reshape(shape)
 
     @property
     def costs(self) -> Floats:

@@ -11,6 +11,8 @@ from scipy import sparse
 
 from oracles.arrays import Array, Floats, Ints, Mask, Matrix, Rows
 
+from .indexing import pair_keys
+
 CHUNK_CELLS = 1_000_000
 
 
@@ -32,6 +34,12 @@ class Pairs:
     def of_rows(cls, rows: Ints, items: Ints, n_rows: int) -> Pairs:
         """From each pair's row. The rows must ascend."""
         return cls.of_sizes(np.bincount(rows, minlength=n_rows), items)
+
+    @classmethod
+    def of_runs(cls, firsts: Ints, sizes: Ints) -> Pairs:
+        """Rows of consecutive numbers, from the first of each."""
+        starts = np.append(0, np.cumsum(sizes))
+        return cls(starts, np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1]))
 
     @classmethod
     def of_slots(cls, slots: Ints) -> Pairs:
@@ -83,9 +91,8 @@ class Pairs:
             starts = self.starts[first : max(first, last) + 1]
             span = slice(int(starts[0]), int(starts[-1]))
             return Pairs(starts - starts[0], self.items[span]), span
-        sizes = self.sizes[rows]
-        places = np.repeat(self.starts[:-1][rows] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
-        return Pairs.of_sizes(sizes, self.items[places]), places
+        runs = Pairs.of_runs(self.starts[:-1][rows], self.sizes[rows])
+        return Pairs(runs.starts, self.items[runs.items].astype(np.int32, copy=False)), runs.items
 
     def where(self, kept: Mask) -> Pairs:
         """The same rows, with only some of the pairs."""
@@ -96,7 +103,7 @@ class Pairs:
         if not len(self):
             return np.full(len(rows), -1)
         keys, order = self._sorted_keys
-        wanted = _keys(rows, items)
+        wanted = pair_keys(rows, items)
         at = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
         return np.where(keys[at] == wanted, order[at], -1)
 
@@ -107,7 +114,9 @@ class Pairs:
 
     def sums(self, values: Array) -> Floats:
         """Each row's sum of an array by pair."""
-        return np.bincount(self.rows, values, self.n_rows).astype(float, copy=False)
+        sums, filled = np.zeros(self.n_rows), self.sizes > 0
+        sums[filled] = np.add.reduceat(values, self.starts[:-1][filled], dtype=float)
+        return sums
 
     def mask(self, n_items: int) -> Mask:
         """Rows x items. Later items are left out."""
@@ -126,7 +135,7 @@ class Pairs:
 
     @cached_property
     def _sorted_keys(self) -> tuple[Ints, Ints]:
-        keys = _keys(self.rows, self.items)
+        keys = pair_keys(self.rows, self.items)
         order = np.argsort(keys, kind="stable")
         return keys[order], order
 
@@ -140,7 +149,3 @@ def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
 def spaced_rows(n_rows: int, most: int) -> Ints:
     """Every row if there are few enough, and otherwise evenly spaced ones."""
     return np.linspace(0, n_rows - 1, min(n_rows, max(most, 2))).round().astype(np.intp)
-
-
-def _keys(rows: Ints, items: Ints) -> Ints:
-    return (np.asarray(rows, np.int64) << 32) + items

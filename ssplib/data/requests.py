@@ -15,8 +15,9 @@ from oracles.arrays import Array, Floats, Ints, Mask, Matrix, Rows
 from ..errors import InputError
 from ..graphs.network import edge_name
 from ..names import Names
-from .columns import Columns, Labels, dense
+from .columns import Columns, Labels
 from .encoding import Encoding
+from .matrices import dense
 from .pairs import Pairs
 from .schema import Schema
 
@@ -76,6 +77,13 @@ class Requests:
                     each: value[places] for each in followers if (value := getattr(self, each)) is not None
                 }
         return replace(self, **parts)
+
+    def keeping(self, field: str, kept: Mask) -> Self:
+        """The same rows with only some of a field's pairs, and of the values that go with them."""
+        values = {
+            name: each[kept] for name in self.BY_PAIR[field] if (each := getattr(self, name)) is not None
+        }
+        return replace(self, **{field: getattr(self, field).where(kept)}, **values)
 
     @property
     def n_items(self) -> int:

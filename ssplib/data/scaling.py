@@ -10,7 +10,7 @@ from scipy import sparse
 from oracles.arrays import Floats, Ints, Mask, Matrix
 
 from ..storage.saved import saved
-from .columns import dense
+from .matrices import dense
 
 MIN_COUNT_COLUMNS = 100
 ROWS_TO_JUDGE_BY = 20_000

@@ -17,7 +17,7 @@ from scipy import sparse, special
 from oracles.arrays import Floats, Ints, Matrix
 
 from ..data import Log
-from ..data.columns import dense
+from ..data.matrices import dense, indicators, principal_axes
 from ..data.pairs import spaced_rows
 from ..errors import InputError
 from ..storage.saved import saved
@@ -90,7 +90,7 @@ def fit_attention(log: Log, forecast: PairForecast | None = None) -> Attention:
     inverse = np.r_[1, np.linalg.solve(moments[1:, 1:], -moments[1:, 0])]
 
     clusters = _clusters(log)[log.rows]
-    scores = (_membership(clusters, clusters.max() + 1) @ (layout * (earned @ inverse)[:, None]))[:, 1:]
+    scores = (indicators(clusters, clusters.max() + 1).T @ (layout * (earned @ inverse)[:, None]))[:, 1:]
     scores -= scores.mean(axis=0)
     sensitivity, covariance = np.linalg.inv((moments * inverse)[1:, 1:]), np.zeros((n_slots, n_slots))
     spread = scores.T @ scores + np.diag(typical * inverse[1:]) ** 2
@@ -122,7 +122,7 @@ def _slots_are_linked(items: Ints, slots: Ints) -> bool:
 def _residuals(log: Log, targets: Floats, appeal: Floats | None) -> Floats:
     """What each action's own level and slopes, and slopes that all actions share, leave unexplained."""
     _, items, counts = np.unique(log.items, return_inverse=True, return_counts=True)
-    members = _membership(items, len(counts))
+    members = indicators(items, len(counts)).T.tocsr()
 
     def within(table: Floats) -> Floats:
         return table - (members @ table / counts[:, None])[items]
@@ -149,11 +149,4 @@ def _leading(features: Matrix) -> Floats:
     """The features, or their leading components if they are many."""
     if features.shape[1] <= MOST_FEATURES or features.shape[0] <= MOST_FEATURES:
         return dense(features[:, :MOST_FEATURES])
-    from sklearn.utils.extmath import randomized_svd
-
-    sample = features[spaced_rows(features.shape[0], 5_000)]
-    return features @ randomized_svd(sample, MOST_FEATURES, n_iter=2, random_state=0)[2].T
-
-
-def _membership(groups: Ints, n_groups: int) -> Matrix:
-    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (n_groups, len(groups)))
+    return features @ principal_axes(features[spaced_rows(features.shape[0], 5_000)], MOST_FEATURES)[0]

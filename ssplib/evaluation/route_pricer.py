@@ -16,6 +16,7 @@ from scipy import sparse
 from oracles.arrays import Array, Floats, Ints, Mask, Matrix
 
 from ..data import Log, Pairs, Schema
+from ..data.indexing import group_means
 from ..data.pairs import row_chunks
 from ..forecast.fitting import fit_forecast
 from ..graphs.network import Network
@@ -137,9 +138,7 @@ def with_trip_ends(log: Log) -> Log:
 
 def _ends(network: Network, trips: Pairs) -> tuple[Ints, Ints]:
     """The vertices at which trips start and end. A two-way edge is driven towards its neighbour."""
-    ends = np.empty((len(network.edges), 2), int)
-    ends[network.arc_edges] = np.c_[network.tails, network.heads]
-    first = np.minimum(trips.starts[:-1], len(trips) - 1)
+    ends, first = network.edge_ends(), np.minimum(trips.starts[:-1], len(trips) - 1)
     last, step = np.maximum(trips.starts[1:] - 1, first), trips.sizes > 1
 
     def outer(edge: Ints, neighbour: Ints, side: int) -> Ints:
@@ -158,21 +157,18 @@ def _observed(log: Log, parts: Pairs) -> Floats:
     """By part, the mean of its observations, or NaN."""
     seen = ~np.isnan(log.values) & (np.bincount(parts.items, minlength=log.n_items) > 0)[log.items]
     places = parts.find(log.rows[seen], log.items[seen])
-    sums, counts = (np.bincount(places + 1, each, len(parts) + 1)[1:] for each in (log.values[seen], None))
-    return sums / np.where(counts > 0, counts, np.nan)
+    return group_means(places + 1, log.values[seen], len(parts) + 1, empty=np.nan)[1:]
 
 
 def _forecast_and_chances(log: Log, parts: Pairs, costs: Floats) -> tuple[Floats, Floats]:
     """By part, each cross-fitted on this log alone, so that no policy marks its own work."""
     timed = ~np.isnan(costs)
-    times_timed, times_needed = (np.bincount(parts.items, each, log.n_items) for each in (timed, None))
-    rates = (times_timed / np.maximum(times_needed, 1))[parts.items]
+    rates = group_means(parts.items, timed)[parts.items]
     if len(log) < FEWEST_ROWS_TO_FORECAST or (rates > 0).mean() < 0.5:
-        means = np.bincount(parts.items, np.nan_to_num(costs), log.n_items) / np.maximum(times_timed, 1)
-        return means[parts.items], rates
+        return group_means(parts.items[timed], costs[timed], log.n_items)[parts.items], rates
     # Numbered afresh, the few edges that matter make a small problem of a city.
     items, numbers = np.unique(parts.items, return_inverse=True)
-    seen = ~np.isnan(log.values) & (times_needed > 0)[log.items]
+    seen = ~np.isnan(log.values) & np.isin(log.items, items)
     observed = Pairs.of_rows(log.rows[seen], np.searchsorted(items, log.items[seen]), len(log))
     schema = Schema(actions=Names(range(len(items))))
     small = Log(schema=schema, context=log.context, observed=observed, values=log.values[seen]).prepared()

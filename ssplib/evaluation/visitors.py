@@ -7,7 +7,7 @@ import numpy as np
 from oracles.arrays import Ints
 
 from ..data import Log
-from ..data.columns import dense
+from ..data.matrices import dense
 from ..data.pairs import spaced_rows
 from .training_rows import context_hashes
 

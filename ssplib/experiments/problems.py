@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from oracles.arrays import Floats, Matrix
 
-from ..data.columns import dense
+from ..data.matrices import dense
 from ..sets.arguments import forbidden_matrix
 from ..sets.inputs import make_log
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from oracles.arrays import Ints, Mask
+from oracles.arrays import Ints
 
 from ..data import Columns, Labels, Log, Pairs, Requests, Schema
 from ..errors import InputError, listing, note
@@ -73,7 +73,7 @@ def without_unknown_edges(log: Log) -> Log:
     counts = (np.count_nonzero(unknown & is_timed), "costs"), (totals, "trips' totals")
     what = " and ".join(f"{count:,} {word}" for count, word in counts if count)
     note(f"Left out {what or 'some routes'} on edges that the model lacks.")
-    kept = _only(log, "observed", ~unknown & (is_timed | ~broken[log.rows]))
+    kept = log.keeping("observed", ~unknown & (is_timed | ~broken[log.rows]))
     kept = replace(kept, trips=None if log.trips is None else log.trips & ~broken)
     return kept[np.flatnonzero(~broken | (kept.observed.sizes > 0))]
 
@@ -130,13 +130,6 @@ def _vertices(vertices: Ints | None, own: Network, network: Network) -> Ints | N
     return found
 
 
-def _only(rows: Asked, field: str, kept: Mask) -> Asked:
-    followers = {
-        name: each[kept] for name in rows.BY_PAIR[field] if (each := getattr(rows, name)) is not None
-    }
-    return replace(rows, **{field: getattr(rows, field).where(kept)}, **followers)
-
-
 def _renumbered(rows: Any, numbers: Ints) -> Any:
     if len(numbers) == rows.n_items and (numbers == np.arange(len(numbers))).all():
         return rows
@@ -145,7 +138,7 @@ def _renumbered(rows: Any, numbers: Ints) -> Any:
             items = numbers[pairs.items]
             rows = replace(rows, **{field: Pairs.of_sizes(pairs.sizes, items)})
             if field != "observed" and (items < 0).any():
-                rows = _only(rows, field, items >= 0)
+                rows = rows.keeping(field, items >= 0)
     if rows.banned is not None:
         rows = replace(rows, banned=np.setdiff1d(numbers[rows.banned], [-1]))
     if not isinstance(rows, Log):

@@ -12,6 +12,7 @@ import numpy as np
 from oracles.arrays import Array, Floats, Ints, Mask, Rows
 
 from ..data import Labels, Pairs
+from ..data.indexing import group_means, pair_keys
 from ..limits import MAX_DENSE_CELLS, check_limit
 from ..names import Names
 
@@ -65,7 +66,7 @@ class Groups:
 
     def means(self, values: Floats | None) -> Floats | None:
         """Each group's mean."""
-        return None if values is None else np.bincount(self.of_line, values) / np.bincount(self.of_line)
+        return None if values is None else group_means(self.of_line, values)
 
     def shared(self, values: Any) -> tuple[Any, Mask | None]:
         """Each group's first value that is not missing, and a mask of the lines that differ, if any do."""
@@ -116,7 +117,7 @@ def distinct_pairs(rows: Ints, items: Ints, n_rows: int) -> Pairs | None:
     """Pairs from entries in any order, or None if there are none."""
     if not len(rows):
         return None
-    keys = np.sort((rows.astype(np.int64) << 32) + items)
+    keys = np.sort(pair_keys(rows, items))
     keys = keys[_changes([keys])]
     return Pairs.of_rows(keys >> 32, keys & 0xFFFFFFFF, n_rows)
 

@@ -11,8 +11,9 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Log, Requests
+from ..data.indexing import by_item
 from ..storage.saved import saved
-from .item_means import ItemLevels, by_item
+from .item_means import ItemLevels
 from .per_item.model import ItemRegressions
 from .protocol import Forecast, checked, every_pair, forecast_pairs, forecast_rows
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from oracles.arrays import Array, Floats, Ints
 
 from ..data import Log, Requests
+from ..data.indexing import by_item
 from ..storage.saved import saved
 
 
@@ -49,11 +50,6 @@ class ItemMeans:
             centre, penalty = empirical_bayes(means[seen], mass[seen], noise)
             means = centre + (means - centre) * mass / (mass + penalty)
         return ItemLevels(means)
-
-
-def by_item(table: Array, items: Ints) -> Array:
-    """The entries for some items, of a table whose last entry serves every new one."""
-    return table.take(items, mode="clip")
 
 
 def empirical_bayes(means: Array, mass: Array, noise: Any, least: float = 0.002) -> tuple[float, float]:

@@ -11,6 +11,7 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Log
+from ..data.indexing import group_means
 from ..data.pairs import spaced_rows
 from .folds import Folds
 
@@ -65,8 +66,7 @@ class Validation:
         scaled, groups = errors * self._scales[span], self._groups[span]
         if has_sums(self.log):
             return np.asarray(np.bincount(groups - groups[:1], scaled), float)
-        shared = np.bincount(groups, scaled) / np.maximum(np.bincount(groups), 1)
-        return scaled - (1 - SHARED_ERROR**0.5) * shared[groups]
+        return scaled - (1 - SHARED_ERROR**0.5) * group_means(groups, scaled)[groups]
 
     def loss(self, forecast: Floats, fold: int | None = None) -> float:
         residuals = self.residuals(forecast, fold)
@@ -135,7 +135,7 @@ class Validation:
         )
 
     def _item_means(self, values: Floats) -> Floats:
-        return (np.bincount(self.items, values) / np.maximum(np.bincount(self.items), 1))[self.items]
+        return group_means(self.items, values)[self.items]
 
     def _is_series(self) -> bool:
         """Whether a table of costs with many numbers, such as past readings, seems to be in time order."""

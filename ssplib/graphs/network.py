@@ -86,6 +86,12 @@ class Network:
         """The usable arcs that a simple route to `target` can hold: no loop, none that leaves the target."""
         return self.usable_arcs(target) & (self.tails != self.heads) & (self.tails != target)
 
+    def edge_ends(self) -> Ints:
+        """Edges x (tail, head). A two-way edge has those of one direction."""
+        ends = np.empty((len(self.edges), 2), int)
+        ends[self.arc_edges] = np.c_[self.tails, self.heads]
+        return ends
+
     def oriented_edge(self, arc: int) -> Edge:
         """An arc's edge label, written in the direction of travel."""
         key = self.edges[self.arc_edges[arc]][2:]

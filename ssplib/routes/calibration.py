@@ -13,7 +13,7 @@ from ..data.pairs import spaced_rows
 from ..graphs.network import Network
 from ..graphs.shortest import shortest_routes
 from .edge_costs import EdgeCosts
-from .ranges import LEVELS, Ranges, trip_sums, trip_terms
+from .ranges import LEVELS, Ranges, trip_terms
 
 MAX_TRIPS, MAX_READINGS = 4_000, 200_000
 MIN_TRIPS = 20
@@ -108,13 +108,13 @@ def _trips(
     rows = np.flatnonzero(is_trip & ~np.isnan(log.row_totals)) if is_trip.any() else np.empty(0, int)
     if len(rows) < MIN_TRIPS and not np.isnan(log.values).all():
         trips = _routes_through_rows(log, network, edge_costs, rng)
-        return trips, trip_sums(trips, log.values[trips.items]), np.ones(trips.n_rows, bool)
+        return trips, trips.sums(log.values[trips.items]), np.ones(trips.n_rows, bool)
     rows = rows[spaced_rows(len(rows), MAX_TRIPS)]
     lengths = np.ceil(sizes[rows] ** rng.random(len(rows))).astype(int)
     skipped = rng.integers(sizes[rows] - lengths + 1)
-    stretches = _runs(starts[rows] + skipped, lengths)
-    costs = trip_sums(stretches, log.values[stretches.items])
-    trips = Pairs.join([_runs(starts[rows], sizes[rows]), stretches.take(~np.isnan(costs))[0]])
+    stretches = Pairs.of_runs(starts[rows] + skipped, lengths)
+    costs = stretches.sums(log.values[stretches.items])
+    trips = Pairs.join([Pairs.of_runs(starts[rows], sizes[rows]), stretches.take(~np.isnan(costs))[0]])
     return trips, np.r_[log.row_totals[rows], costs[~np.isnan(costs)]], np.arange(trips.n_rows) < len(rows)
 
 
@@ -138,7 +138,7 @@ def _routes_through_rows(
         # A row times few edges, so readings that follow each other in time stand in for a route.
         timed = np.flatnonzero(~np.isnan(log.values))
         lengths = np.minimum(wanted.sizes, len(timed))
-        runs = _runs((rows / len(log) * (len(timed) - lengths + 1)).astype(int), lengths)
+        runs = Pairs.of_runs((rows / len(log) * (len(timed) - lengths + 1)).astype(int), lengths)
         return Pairs(runs.starts, timed[runs.items])
     return trips.take(trips.sizes > 0)[0]
 
@@ -150,10 +150,3 @@ def _places(log: Log, rows: Ints, edges: Ints) -> Ints:
     distinct, which = np.unique(rows, return_inverse=True)
     pairs, places = log.observed.take(distinct)
     return np.append(np.asarray(places), -1)[pairs.find(which, edges)]
-
-
-def _runs(firsts: Ints, lengths: Ints) -> Pairs:
-    """Rows of consecutive numbers."""
-    return Pairs.of_sizes(
-        lengths, np.repeat(firsts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
-    )

@@ -10,7 +10,7 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Log
-from ..data.columns import dense
+from ..data.matrices import dense
 from ..data.pairs import row_chunks, spaced_rows
 from ..errors import InputError
 from ..forecast.protocol import Forecast, forecast_pairs

@@ -115,12 +115,7 @@ def _thinned(log: Log) -> Log:
 
 def _timed(log: Log) -> Log:
     """Without the edges that a trip drove, and that neither a time of their own nor a total covers."""
-    if (kept := ~np.isnan(log.shares)).all():
-        return log
-    observed, lines = log.observed.where(kept), log.lines
-    return replace(
-        log, observed=observed, values=log.values[kept], lines=None if lines is None else lines[kept]
-    )
+    return log if (kept := ~np.isnan(log.shares)).all() else log.keeping("observed", kept)
 
 
 def _sample(log: Log, cells: int) -> Ints:

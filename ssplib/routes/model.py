@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from oracles.arrays import Floats, Ints, Matrix
 
 from ..data import Pairs, Requests
+from ..data.matrices import side_by_side
 from ..data.pairs import row_chunks
 from ..data.scaling import Standardiser
 from ..errors import InputError
@@ -29,7 +29,7 @@ from .decisions import RouteDecisions
 from .edge_costs import EdgeCosts
 from .endpoints import is_by_row, questions, require_route, stop_vertices
 from .policy import RoutePolicy
-from .ranges import Ranges, checked_confidence, trip_sums
+from .ranges import Ranges, checked_confidence
 
 # Rows x edges in a batch: a search wants to stay in cache, the NumPy sweep to spread its cost per cell.
 SEARCH_BATCH, SWEEP_BATCH = 400_000, 10_000_000
@@ -181,10 +181,7 @@ class RouteModel(Model):
         if self.readings is None or (table := requests.varying_numbers()) is None:
             return requests.features
         columns, scaler = self.readings
-        blocks = [requests.features, *scaler.scale(table.reshape(len(table), -1)[:, columns])]
-        if sparse.issparse(requests.features):
-            return sparse.hstack([sparse.csr_array(block, dtype=float) for block in blocks], format="csr")
-        return np.hstack(blocks, dtype=float)
+        return side_by_side(requests.features, *scaler.scale(table.reshape(len(table), -1)[:, columns]))
 
     def _answers(
         self, requests: Requests, rows: Ints, sources: Ints, targets: Ints, walks: bool
@@ -212,6 +209,6 @@ class RouteModel(Model):
     def _times(self, trips: Pairs, forecasts: Floats, confidence: float) -> tuple[Floats, ...]:
         forecasts = self.edge_costs.without_caution(forecasts, trips.items)
         if self.ranges is None:
-            return trip_sums(trips, forecasts), *np.full((2, trips.n_rows), np.nan)
+            return trips.sums(forecasts), *np.full((2, trips.n_rows), np.nan)
         times = self.ranges.of(trips, forecasts, confidence)
         return times if self.edge_costs.signed else tuple(np.maximum(times, 0))

@@ -80,14 +80,7 @@ def trip_terms(
     square of the share that rests on few readings.
     """
     sizes = np.abs(forecasts)
-    total, size = trip_sums(trips, forecasts), trip_sums(trips, sizes)
+    total, size = trips.sums(forecasts), trips.sums(sizes)
     unit = np.maximum(size, 1e-150)
-    own, thin = trip_sums(trips, sizes * sizes * noise) / unit**2, trip_sums(trips, sizes * doubt) / unit
+    own, thin = trips.sums(sizes * sizes * noise) / unit**2, trips.sums(sizes * doubt) / unit
     return total, size, np.column_stack([np.ones(len(total)), own, thin**2])
-
-
-def trip_sums(trips: Pairs, values: Floats) -> Floats:
-    """`Pairs.sums`, several times quicker on long rows."""
-    sums, filled = np.zeros(trips.n_rows), trips.sizes > 0
-    sums[filled] = np.add.reduceat(values, trips.starts[:-1][filled])
-    return sums

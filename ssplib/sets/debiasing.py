@@ -10,12 +10,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from oracles.arrays import Floats, Ints
 from oracles.guided import Correction
 
 from ..data import Log, Requests
+from ..data.indexing import group_means
 from ..data.pairs import spaced_rows
 from ..forecast.protocol import CrossFit, Forecast, forecast_pairs, forecast_rows
 from ..storage.saved import saved
@@ -62,11 +63,9 @@ def debiased(cross_fit: CrossFit, weights: Floats, evidence: float) -> CrossFit:
         # From fold to fold a held-out forecast moves against its own rows, so that part is left out.
         folds = np.searchsorted([fold.stop for fold in cross_fit.folds], log.rows, "right")
         cells = folds * fit.n_actions + log.items
-        within = (
-            forecasts - np.bincount(cells, weights * forecasts)[cells] / np.bincount(cells, weights)[cells]
-        )
+        within = forecasts - group_means(cells, forecasts, weights=weights)[cells]
         changes = fit.slopes(within[:, None], pairs, bounds=(-1, 1))[0]
-        offsets -= changes * fit.sums(weights * forecasts) / np.maximum(fit.sums(weights), 1e-300)
+        offsets -= changes * group_means(log.items, forecasts, fit.n_actions, weights)
     context = _context_terms(fit, log)
     if not offsets.any() and context is None:
         return cross_fit
@@ -101,9 +100,6 @@ class _Residuals:
     n_actions: int
     evidence: float
 
-    def sums(self, values: Floats) -> Floats:
-        return np.bincount(self.items, values, self.n_actions).astype(float)
-
     def slopes(self, terms: Floats, rows: Ints, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Floats:
         """Terms x actions: each action's ridge regression. `rows` has each observation's row of `terms`."""
 
@@ -118,7 +114,7 @@ class _Residuals:
         sizes, slopes = by_action(weights, squares), np.zeros(moments.shape)
         used = (noise > 0) & (sizes > 1e-12 * sizes.max(initial=0))
         chi_squared, freedom = np.sum(moments[used] ** 2 / noise[used]), int(used.sum())
-        if not freedom or chi_squared <= max(freedom, _chi_squared_at(self.evidence, freedom)):
+        if not freedom or chi_squared <= max(freedom, special.chdtri(freedom, special.ndtr(-self.evidence))):
             return slopes.T
         prior = (chi_squared - freedom) / np.sum(sizes[used] ** 2 / noise[used])
         penalties = noise.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1e-300) / prior
@@ -134,9 +130,3 @@ class _Residuals:
                 slopes[action] = np.linalg.lstsq(gram, moments[action])[0]
                 self.residuals[own] -= block @ slopes[action]
         return slopes.T
-
-
-def _chi_squared_at(deviations: float, freedom: int) -> float:
-    """The quantile that is as rare as so many standard deviations, by Wilson and Hilferty's approximation."""
-    variance = 2 / (9 * freedom)
-    return float(freedom * (1 - variance + deviations * np.sqrt(variance)) ** 3)

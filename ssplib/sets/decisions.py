@@ -12,7 +12,7 @@ import numpy as np
 from oracles.arrays import Floats, Ints
 
 from ..data import Columns, Decisions, Pairs, Schema
-from ..data.columns import dense
+from ..data.matrices import dense
 from ..limits import MAX_DENSE_CELLS, check_limit
 from ..names import label
 from ..storage.atomic import FilePath

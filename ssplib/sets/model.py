@@ -14,6 +14,7 @@ from oracles.problem import Query, cheapest
 from oracles.protocol import choose
 
 from ..data import Requests, Schema
+from ..data.indexing import take_or
 from ..errors import InputError, listing
 from ..evaluation.attention import Attention
 from ..files.requests import read_requests
@@ -163,8 +164,7 @@ class SetModel(Model):
         return shortlist.forecasts(self.forecast)
 
     def _means(self, items: Ints) -> Floats:
-        means = np.append(self.mean_rewards, self.reward_range[0])  # type: ignore[arg-type]
-        return means[np.minimum(items, len(means) - 1)]
+        return take_or(np.asarray(self.mean_rewards), items, self.reward_range[0])
 
     def _possible(self, appeals: Floats) -> Floats:
         """A mean lies within the rewards seen. Totals do not show that range."""
@@ -174,8 +174,7 @@ class SetModel(Model):
 
     def _errors(self, shortlist: Shortlist) -> Floats:
         """Roughly the standard error of each forecast, as if each action had a regression of its own."""
-        counts, items = np.zeros(1) if self.times_shown is None else self.times_shown, shortlist.actions
-        trials = np.where(items < len(counts), counts[np.minimum(items, len(counts) - 1)], 0)
+        trials = take_or(np.zeros(0) if self.times_shown is None else self.times_shown, shortlist.actions)
         terms = 1 + min(shortlist.requests.features.shape[1], 10)
         return (self.reward_spread or np.ptp(self.reward_range) or 1) / np.sqrt(1 + trials / terms)
 

@@ -12,7 +12,8 @@ import numpy as np
 from oracles.arrays import Array, Floats, Ints, Mask
 
 from ..data import Columns, Requests
-from ..data.columns import dense
+from ..data.indexing import take_or
+from ..data.matrices import dense
 from ..data.pairs import row_chunks
 from ..errors import InputError, listing
 from ..forecast.protocol import Forecast, forecast_pairs, forecast_rows
@@ -94,7 +95,7 @@ class Shortlist:
         if isinstance(most, Caps):
             if np.ndim(most.groups) != 1 or len(most.groups) < requests.schema.n_items:
                 raise InputError(f"the caps on {name!r} must give one group for each action")
-            return Caps(_of_items(np.asarray(most.groups), self.actions, -1), most.most)
+            return Caps(take_or(np.asarray(most.groups), self.actions, -1), most.most)
         if isinstance(most, bool) or not isinstance(most, Integral) or most < 1:
             raise InputError(
                 f"at most how many of each {name!r}? Expected a whole number from 1; got {most!r}"
@@ -109,10 +110,10 @@ class Shortlist:
             )
         values, own = _comparable(usual, offers, column)
         if requests.offered is None or column not in offers.names:
-            return Caps(_numbered(_of_items(values, self.actions, np.nan)), int(most))
+            return Caps(_numbered(take_or(values, self.actions, np.nan)), int(most))
         rows, items = self.cells()
-        own = _of_items(own, requests.offered.find(rows, items), np.nan)
-        groups = _numbered(np.where(np.isnan(own), _of_items(values, items, np.nan), own))
+        own = take_or(own, requests.offered.find(rows, items), np.nan)
+        groups = _numbered(np.where(np.isnan(own), take_or(values, items, np.nan), own))
         return Caps(self.spread(groups, -1), int(most))
 
 
@@ -125,12 +126,6 @@ def _comparable(usual: Columns, offers: Columns, name: str) -> tuple[Array, Arra
     if name in usual.dates or name in offers.dates:
         return usual.date(name), offers.date(name)
     return dense(usual.select((name,)))[:, 0], dense(offers.select((name,)))[:, 0]
-
-
-def _of_items(values: Array, items: Ints, missing: float) -> Array:
-    found, known = np.full(items.shape, missing), (items >= 0) & (items < len(values))
-    found[known] = values[items[known]]
-    return found
 
 
 def _numbered(values: Array) -> Ints:

@@ -81,8 +81,7 @@ def tidal_trips(
 
 
 def _traffic(network: Network, sizes: Floats, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
-    tails, heads = np.zeros((2, len(sizes)), int)
-    tails[network.arc_edges], heads[network.arc_edges] = network.tails, network.heads
+    tails, heads = network.edge_ends().T
     vertices = np.arange(len(network.nodes))
     distances = cost_matrix(network, sizes[None], rng.choice(vertices, 30), vertices)
     distances = np.nan_to_num(distances, posinf=distances[np.isfinite(distances)].max())

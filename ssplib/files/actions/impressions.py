@@ -11,6 +11,7 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints
 
+from ...data.indexing import pair_keys
 from ...names import Names
 from ..catalogue import ACTIONS
 from ..conforming import action_numbers, sorted_actions
@@ -129,7 +130,7 @@ def _actions(
         fields[field] = (listed := lists[role]) and numbered(role, *listed, actions, fields["new_items"])
     items = numbers[codes]
     if name and not groups.are_single:
-        keys = (groups.of_line.astype(np.int64) << 32) + items
+        keys = pair_keys(groups.of_line, items)
         if not np.diff(np.sort(keys)).all():
             same = Groups.by(keys)
             reader.refuse(

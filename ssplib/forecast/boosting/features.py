@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from oracles.arrays import Floats, Ints, Mask, Matrix
+from oracles.arrays import Floats, Ints, Mask
 
 from ...data import Encoding, Log, Requests
-from ...data.columns import dense
+from ...data.indexing import group_means
+from ...data.matrices import dense, densest, some_columns
 from ...data.pairs import row_chunks, spaced_rows
 from ...storage.saved import saved
 from .signals import Signals
@@ -47,8 +48,7 @@ class TreeFeatures:
         attributes = densest(log.pair_features(log.rows[some], log.items[some]), MAX_ATTRIBUTES)
         features = cls(log.encoding, np.arange(0), attributes, _statistics(log, seen), floor)
         scaled, swings = features.scaled(values), np.zeros(len(seen))
-        sums, counts = (np.bincount(log.items[seen], part, log.n_items) for part in (scaled, None))
-        swings[seen] = scaled - (sums / np.maximum(counts, 1))[log.items[seen]]
+        swings[seen] = scaled - group_means(log.items[seen], scaled)[log.items[seen]]
         return replace(features, context=_telling_context(log, swings), signals=Signals.learn(log, swings))
 
     def scaled(self, values: Floats) -> Floats:
@@ -76,7 +76,7 @@ class TreeFeatures:
             self.of_pairs(*only_rows(log, rows[chunk]), items[chunk], start[chunk], means[chunk])
             for chunk in row_chunks(len(pairs), 100)
         ]
-        attributes = some_columns(log.pair_features(rows, items), self.attributes)
+        attributes = dense(some_columns(log.pair_features(rows, items), self.attributes))
         return [dense(log.features[:, self.context][rows]), statistics, attributes, np.vstack(of_pairs)]
 
 
@@ -86,15 +86,6 @@ def only_rows(requests: Requests, rows: Ints) -> tuple[Requests, Ints]:
         return requests, rows
     some, places = np.unique(rows, return_inverse=True)
     return requests[some], places
-
-
-def densest(X: Matrix, most: int) -> Ints:
-    """The columns with the fewest zeros."""
-    return np.sort(np.argsort(-np.ravel((X != 0).sum(axis=0)), kind="stable")[:most])
-
-
-def some_columns(X: Matrix, columns: Ints) -> Floats:
-    return dense(X if len(columns) == X.shape[1] else X[:, columns])
 
 
 def _telling_context(log: Log, swings: Floats) -> Ints:
@@ -117,5 +108,5 @@ def _statistics(log: Log, kept: Mask) -> Floats:
     # Rewards share a scale, so a thin mean is shrunk. Edges' costs do not.
     prior_count = 3 if log.schema.network is None else 1e-6
     means = mean + np.bincount(items, values - mean, len(counts)) / (counts + prior_count)
-    spreads = np.bincount(items, np.abs(values - means[items]), len(counts)) / np.maximum(counts, 1)
+    spreads = group_means(items, np.abs(values - means[items]), len(counts))
     return np.column_stack([means, spreads / (np.abs(means) + 1e-9), np.r_[log.counts, 0]])

@@ -14,7 +14,7 @@ from scipy import sparse
 from oracles.arrays import Floats, Ints, Mask, Matrix
 
 from ...data import Log, Requests
-from ...data.columns import dense
+from ...data.matrices import dense
 from ...data.pairs import spaced_rows
 from ...graphs.network import Network
 from ...storage.saved import saved

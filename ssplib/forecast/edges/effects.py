@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 from oracles.arrays import Floats, Ints, Matrix
 
 from ...data import Columns, Log
-from ...data.columns import dense
+from ...data.matrices import dense, indicators
 from ...graphs.network import Network
 
 MAX_NUMBERS, KNOTS = 8, 8
@@ -63,8 +63,7 @@ def _places(
     network: Network, sizes: Floats, counts: Ints, rng: np.random.Generator
 ) -> Iterator[tuple[str, Matrix]]:
     """Junctions, districts of several sizes, and the direction of travel within a district."""
-    tails, heads = np.zeros((2, len(sizes)), int)
-    tails[network.arc_edges], heads[network.arc_edges] = network.tails, network.heads
+    tails, heads = network.edge_ends().T
     n_vertices = len(network.nodes)
     yield "head", _indicators(heads)
     yield "tail", _indicators(tails)
@@ -104,10 +103,9 @@ def _cells(graph: Matrix, vertices: Ints, size: int, rng: np.random.Generator) -
 
 
 def _indicators(codes: Ints) -> Matrix:
-    levels, columns = np.unique(codes[codes >= 0], return_inverse=True)
-    return sparse.csr_array(
-        (np.ones(len(columns)), (np.flatnonzero(codes >= 0), columns)), (len(codes), len(levels))
-    )
+    """A column for each code that occurs."""
+    levels = np.unique(codes[codes >= 0])
+    return indicators(np.where(codes >= 0, levels.searchsorted(codes), -1), len(levels))
 
 
 def _hats(column: Floats) -> Matrix:

@@ -9,8 +9,8 @@ import numpy as np
 from oracles.arrays import Floats, Ints
 
 from ...data import Log, Requests
-from ...data.columns import dense
 from ...data.encoding import SECONDS_A_DAY
+from ...data.matrices import dense, densest
 from ...data.pairs import row_chunks
 from ...storage.saved import saved
 from .effects import knots_of
@@ -34,8 +34,7 @@ class ContextBasis:
 
     @classmethod
     def learn(cls, log: Log) -> ContextBasis:
-        filled = np.ravel((log.features != 0).sum(axis=0))
-        columns = np.sort(np.argsort(-filled, kind="stable")[:MAX_FEATURES])
+        columns = densest(log.features, MAX_FEATURES)
         X = dense(log.features[:, columns])
         numbers = np.flatnonzero(columns < len(log.context.number_names))[:MAX_CURVES]
         curves = {int(column): knots_of(X[:, column], 25 if len(numbers) < 4 else 13) for column in numbers}

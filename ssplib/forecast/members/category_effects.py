@@ -9,6 +9,7 @@ import numpy as np
 from oracles.arrays import Floats, Ints
 
 from ...data import Log, Requests
+from ...data.indexing import pair_keys
 from ...names import Names
 from ...storage.saved import saved
 from ..item_means import empirical_bayes
@@ -28,7 +29,7 @@ class LevelEffects:
 
     def of(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
         levels = 1 + requests.context.label(self.name).numbers_in(self.levels)[rows]
-        at = np.searchsorted(self.keys, keys := _keys(levels, items)).clip(max=len(self.keys) - 1)
+        at = np.searchsorted(self.keys, keys := pair_keys(levels, items)).clip(max=len(self.keys) - 1)
         return self.shared[levels] + self.effects[at] * (self.keys[at] == keys)
 
 
@@ -56,15 +57,11 @@ class CategoryEffects:
             levels = 1 + labels.codes[log.rows]
             shared = _shrunk_means(levels, errors, weights, 1 + len(labels.names))
             shared[0] = 0  # a missing level, or one never seen
-            keys, places = np.unique(_keys(levels, log.items), return_inverse=True)
+            keys, places = np.unique(pair_keys(levels, log.items), return_inverse=True)
             effects = _shrunk_means(places, errors - shared[levels], weights, len(keys)) * (keys >> 32 > 0)
             errors = errors - shared[levels] - effects[places]
             categories.append(LevelEffects(name, labels.names, shared, keys, effects))
         return CategoryForecast(tuple(categories))
-
-
-def _keys(levels: Ints, items: Ints) -> Ints:
-    return (levels.astype(np.int64) << 32) + items
 
 
 def _shrunk_means(groups: Ints, errors: Floats, weights: Floats | None, size: int) -> Floats:

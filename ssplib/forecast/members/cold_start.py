@@ -6,20 +6,20 @@ heart, since its features tell it from the others.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints, Mask
+from oracles.arrays import Floats, Ints
 
 from ...data import Log, Requests
-from ...data.columns import dense
+from ...data.matrices import dense, densest, side_by_side
 from ...data.pairs import row_chunks, spaced_rows
 from ...storage.saved import saved
 from ..blend import Blend
 from ..boosting.ensemble import MAX_LEAVES, MAX_TREES, Splits, boost, leaf_sums
-from ..boosting.features import MAX_ATTRIBUTES, MAX_CONTEXT, densest
+from ..boosting.features import MAX_ATTRIBUTES, MAX_CONTEXT
 from ..protocol import Forecast
 from .pooled_linear import PooledLinear, relative_weights
 
@@ -80,7 +80,7 @@ class ColdStart:
         pairs, weights = np.r_[pairs[~is_held[pairs]], held], relative_weights(log)
         rows, items = log.rows[pairs], log.items[pairs]
         blocks = log.features[:, context][rows], log.pair_features(rows, items)[:, attributes]
-        table = np.hstack([dense(block) for block in blocks])
+        table = side_by_side(*map(dense, blocks))
 
         def grow(n_held_out: int, n_trees: int) -> FeatureTrees:
             settings = SETTINGS | {"max_iter": n_trees, "random_state": self.seed}
@@ -88,7 +88,7 @@ class ColdStart:
             by_row, by_pair = splits.on(0, len(context)), splits.on(len(context), table.shape[1])
             return FeatureTrees(context, attributes, by_row, by_pair, leaves)
 
-        trees, rival = grow(len(held), MAX_TREES), pooled.fit(_with_pairs(log, ~is_held))
+        trees, rival = grow(len(held), MAX_TREES), pooled.fit(log.keeping("observed", ~is_held))
         plain, grown = (each.forecast(log, log.rows[held], log.items[held]) for each in (rival, trees))
         shift = weights[held] * (grown - plain)
         best = float(shift @ (log.appeals[held] - plain) / (shift @ (grown - plain) + 1e-300))
@@ -96,9 +96,3 @@ class ColdStart:
         if share < 1 - MOST_SHARE:
             return linear
         return Blend((linear, grow(0, len(trees.leaves))), (1 - share, share))
-
-
-def _with_pairs(log: Log, kept: Mask) -> Log:
-    by_pair = {name: getattr(log, name) for name in Log.BY_PAIR["observed"]}
-    parts = {name: values[kept] for name, values in by_pair.items() if values is not None}
-    return replace(log, observed=log.observed.where(kept), **parts)

@@ -9,9 +9,9 @@ import numpy as np
 from oracles.arrays import Floats, Ints
 
 from ...data import Log, Requests
+from ...data.matrices import principal_axes
 from ...storage.saved import saved
 from ..pooled.ids import Users
-from ..pooled.low_rank import right_singular
 from ..pooled.variational import factorise
 from ..pooled.vectors import Meetings, Vectors
 from .pooled_linear import PooledLinear, PooledLinearForecast, relative_weights
@@ -75,7 +75,7 @@ def _sides(met: Meetings) -> tuple[Floats, Floats]:
     left, right = met.lifts(np.ones(len(met), bool), SIDE_COMPONENTS)
     of_users, of_items = (np.log1p(np.bincount(each)) for each in (met.users, met.items))
     features = met.log.pair_features(np.zeros_like(met.item_numbers), met.item_numbers)
-    described = features @ right_singular(features, SIDE_COMPONENTS)[1]
+    described = features @ principal_axes(features, SIDE_COMPONENTS)[0]
     return _standardised(of_users, left), _standardised(of_items, right, described)
 
 

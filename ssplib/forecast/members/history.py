@@ -14,6 +14,7 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ...data import Log, Requests
+from ...data.indexing import group_means
 from ...storage.saved import saved
 from ..pooled.ids import Users
 from ..pooled.vectors import Meetings, Vectors, products
@@ -57,8 +58,7 @@ class History:
         columns = [products(*band, users, met.items[held]) for band in _bands(met, ~held)]
         table = np.column_stack([*columns, (log.appeals - earlier)[pairs]])
         # Only differences within a user change a pick.
-        counts = np.bincount(users)[users]
-        table -= np.column_stack([np.bincount(users, column)[users] / counts for column in table.T])
+        table -= np.column_stack([group_means(users, column)[users] for column in table.T])
         table *= np.sqrt(relative_weights(log)[pairs, None])
         scales = np.sqrt((table[:, :-1] ** 2).sum(axis=0) / max(len(table), 1)) + 1e-6
         design = np.vstack([table[:, :-1] / scales, np.sqrt(PENALTY) * np.eye(len(scales))])

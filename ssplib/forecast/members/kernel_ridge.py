@@ -8,10 +8,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from oracles.arrays import Floats
 
+from ...data.matrices import indicators
 from ...storage.saved import saved
 from ..per_item.linear import Linear
 from ..per_item.member import ItemSearch, PerItem
@@ -79,7 +79,7 @@ def _cluster_centres(rows: Floats, count: int, seed: int | None) -> Floats:
     """One round of k-means from random rows, keeping the clusters that hold several."""
     starts = rows[np.random.default_rng(seed).permutation(len(rows))[:count]]
     nearest = _squared_distances(rows, starts).argmin(axis=1)
-    members = sparse.csr_array((np.ones(len(rows), np.float32), (nearest, np.arange(len(rows)))))
+    members = indicators(nearest, len(starts)).T
     sizes = members.sum(axis=1)
     keep = sizes >= min(MIN_ROWS_A_LANDMARK, sizes.max())
     return (members @ rows)[keep] / sizes[keep, None]

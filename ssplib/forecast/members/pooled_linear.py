@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from oracles.arrays import Floats, Ints, Matrix
 
 from ...data import Log, Requests
-from ...data.columns import dense
+from ...data.indexing import take_or
+from ...data.matrices import dense, indicators, principal_axes
 from ...data.pairs import row_chunks, spaced_rows
 from ...storage.saved import saved
-from ..pooled.ids import Users, indicators, rows_or_zero
-from ..pooled.low_rank import right_singular
-from ..pooled.mixed_model import MixedModel, Side, logistic
+from ..pooled.ids import Users
+from ..pooled.mixed_model import MixedModel, Side
 
 PRODUCT_COMPONENTS = 32
 MAX_ROTATED_FEATURES = 500
@@ -60,16 +61,16 @@ class PooledLinearForecast:
     def _of_rows(self, requests: Requests) -> Floats:
         scores = requests.features @ self.row_map + self.row_shift
         if self.users:
-            scores[:, 0] += rows_or_zero(self.user_effects, self.users.numbers(requests))
+            scores[:, 0] += take_or(self.user_effects, self.users.numbers(requests))
         return scores
 
     def _of_pairs(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
         scores = requests.pair_features(rows, items) @ self.item_map + self.item_shift
-        scores[:, 0] += rows_or_zero(self.item_effects, items)
+        scores[:, 0] += take_or(self.item_effects, items)
         return scores
 
     def means(self, scores: Floats) -> Floats:
-        return self.unit * (logistic(scores) if self.is_logistic else scores)
+        return self.unit * (expit(scores) if self.is_logistic else scores)
 
 
 @saved("pooled linear forecaster", "penalties")
@@ -111,9 +112,7 @@ class _Components:
             centred = dense(sample) - self.centre
             self.axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
         else:
-            self.axes = (
-                right_singular(sample, PRODUCT_COMPONENTS)[1] if has_products else np.empty((width, 0))
-            )
+            self.axes = principal_axes(sample, PRODUCT_COMPONENTS * has_products)[0]
         self.n_leading = min(self.axes.shape[1], PRODUCT_COMPONENTS * has_products)
         self.scores = np.empty((count, self.axes.shape[1]), np.float32)
         for chunk in row_chunks(*self.scores.shape):

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from oracles.arrays import Floats, Ints, Matrix
 
 from ...data import Log, Requests
+from ...data.indexing import by_item
+from ...data.matrices import side_by_side
 from ...storage.saved import saved
-from ..item_means import by_item
 from ..per_item.cells import Cells
 from ..per_item.own_features import OwnFeatures
 from ..per_item.projection import Projection
@@ -110,8 +110,4 @@ def _output(model: Any, design: Matrix) -> Floats:
 
 
 def _design(context: Matrix, own: Floats | None) -> Matrix:
-    if own is None:
-        return context
-    return (
-        sparse.hstack([context, own], format="csr") if sparse.issparse(context) else np.hstack([context, own])
-    )
+    return context if own is None else side_by_side(context, own)

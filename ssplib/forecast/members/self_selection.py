@@ -10,13 +10,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from oracles.arrays import Floats, Ints, Mask
 
 from ...data import Log, Requests
+from ...data.indexing import group_means, take_or
 from ...storage.saved import saved
-from ..pooled.ids import Users, rows_or_zero
-from ..pooled.mixed_model import logistic
+from ..pooled.ids import Users
 from ..pooled.vectors import Meetings, Vectors, products
 
 CORRELATION = 0.15  # between the noise in a choice and the noise in its rating
@@ -35,7 +36,7 @@ class SelectionCorrection:
 
     def forecast(self, requests: Requests, rows: Ints, items: Ints, earlier: Floats) -> Floats:
         personal = self.slope * np.arcsinh(self.vectors.products(requests, rows, items))
-        return earlier + personal + self.shifts[rows_or_zero(self.vectors.places, items)]
+        return earlier + personal + self.shifts[take_or(self.vectors.places, items)]
 
 
 @saved("self selection forecaster")
@@ -62,7 +63,7 @@ class SelfSelection:
         slopes, typical = _choice_model(met, met.held_out())
         noise = log.values[met.pairs]
         for groups in met.users, met.items:
-            noise = noise - (np.bincount(groups, noise) / np.bincount(groups))[groups]
+            noise = noise - group_means(groups, noise)[groups]
         # Where every reward is the same, the choices are all there is to rank by.
         scale = CORRELATION * (np.std(noise) if np.ptp(log.values) else abs(log.values[0])) / LOGISTIC_SPREAD
         fame = _fame(met, np.ones(len(met), bool))
@@ -88,7 +89,7 @@ def _choice_model(met: Meetings, held: Mask) -> tuple[Floats, float]:
     )
     gaps, slopes = ours - theirs, np.zeros(2)
     for _ in range(10):
-        chances = logistic(gaps @ slopes)
+        chances = expit(gaps @ slopes)
         hessian = (gaps.T * chances * (1 - chances)) @ gaps + 10 * np.eye(2)
         slopes += np.linalg.solve(hessian, gaps.T @ (1 - chances) - 10 * slopes)
     slopes = np.maximum(slopes, 0)

@@ -10,10 +10,11 @@ import numpy as np
 from oracles.arrays import Array, Floats, Ints
 
 from ...data import Log, Requests
+from ...data.matrices import dense, some_columns
 from ...data.pairs import row_chunks
 from ...storage.saved import saved
 from ..boosting.ensemble import MAX_LEAVES, MAX_TREES, Splits, boost, leaf_sums
-from ..boosting.features import TreeFeatures, only_rows, some_columns
+from ..boosting.features import TreeFeatures, only_rows
 
 MIN_PAIRS, MAX_PAIRS, MAX_CELLS = 1_000, 100_000, 5_000_000
 TREES_A_ROUTE = 600_000  # edges x trees: a route needs every edge's forecast
@@ -48,7 +49,7 @@ class TreeRefinement:
         start = statistics[:, 0] if self.afresh else earlier
         of_pairs = features.of_pairs(requests, rows, items, start, statistics[:, 0])
         masks = self.by_pair.reach(of_pairs)
-        masks &= self.by_row.reach(some_columns(requests.features, features.context))[rows]
+        masks &= self.by_row.reach(dense(some_columns(requests.features, features.context)))[rows]
         is_usual = requests.offered is None and not requests.new_items
         if is_usual and len(features.statistics) * len(self.leaves) < MAX_CACHED_MASKS:
             masks &= self._usual_masks[items]
@@ -59,7 +60,7 @@ class TreeRefinement:
         return np.where(statistics[:, -1] > 0, values, earlier)  # the trees never met an unseen item
 
     def _item_masks(self, statistics: Floats, attributes: Array) -> Array:
-        attributes = some_columns(attributes, self.features.attributes)
+        attributes = dense(some_columns(attributes, self.features.attributes))
         return self.by_item.reach(statistics) & self.by_attribute.reach(attributes)
 
     @cached_property

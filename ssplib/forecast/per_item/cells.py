@@ -12,6 +12,7 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Matrix
 
 from ...data import Log
+from ...data.indexing import pair_keys
 
 BLOCK_CELLS = 1_500_000
 
@@ -73,11 +74,8 @@ class Cells:
 
     def find(self, rows: Ints, items: Ints) -> Ints:
         """Where some pairs are among the cells. One of zero weight is absent, and gets a neighbour."""
-        own_rows, own_items = self.flat()
-        order = np.argsort(keys := own_rows.astype(np.int64) * self.n_items + own_items, kind="stable")
-        return order.take(
-            np.searchsorted(keys[order], rows.astype(np.int64) * self.n_items + items), mode="clip"
-        )
+        order = np.argsort(keys := pair_keys(*self.flat()), kind="stable")
+        return order.take(np.searchsorted(keys[order], pair_keys(rows, items)), mode="clip")
 
     @cached_property
     def counts(self) -> Ints:

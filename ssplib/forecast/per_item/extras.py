@@ -9,7 +9,7 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints, Matrix
 
-from ...data.columns import dense
+from ...data.matrices import dense
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from scipy import sparse
 from oracles.arrays import Floats, Ints, Matrix
 
 from ...data import Requests
-from ...data.columns import dense
+from ...data.matrices import dense
 from ...storage.saved import saved
 from ..item_means import ItemLevels
 from .links import Link

@@ -11,7 +11,7 @@ from scipy import sparse
 from oracles.arrays import Floats, Ints
 
 from ...data import Log, Requests
-from ...data.columns import dense
+from ...data.matrices import dense
 from ...storage.saved import saved
 
 FEWEST_COLUMNS, COLUMNS_AN_EDGE = 30, 3

@@ -8,12 +8,12 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints, Matrix
 
-from ...data.columns import dense
+from ...data.matrices import dense, principal_axes
 from ..folds import Folds
 from ..item_means import empirical_bayes
 from .cells import Block, Cells, over_cells
 from .links import Link, logistic
-from .projection import principal_axes, spread_rows
+from .projection import spread_rows
 from .ridge import RidgeSystem
 
 MAX_CELLS = 60_000
@@ -112,7 +112,7 @@ def _traits(cells: Cells, attributes: Matrix | None, seed: int | None) -> Floats
     popularity = np.log(5 + np.maximum(cells.counts, cells.counts[cells.counts > 0].min()))
     traits = [np.ones(cells.n_items), popularity - popularity.mean()]
     if attributes is not None:
-        scores = dense(attributes @ principal_axes(attributes, MAX_TRAITS, seed))
+        scores = dense(attributes @ principal_axes(attributes, MAX_TRAITS, seed)[0])
         scores -= scores.mean(axis=0)
         traits.append(scores * np.sqrt(4 * cells.n_items / ((scores**2).sum() + 1e-12)))
     return np.column_stack(traits)

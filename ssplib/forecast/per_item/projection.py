@@ -12,8 +12,8 @@ from scipy import sparse
 from oracles.arrays import Floats, Ints, Matrix, Rows
 
 from ...data import Log, Requests
-from ...data.columns import dense
 from ...data.encoding import OneHot
+from ...data.matrices import dense, principal_axes
 from ...data.scaling import MIN_COUNT_COLUMNS
 from ...storage.saved import saved
 from .own_features import OwnFeatures, damping, slowness
@@ -60,7 +60,7 @@ class LatentSemantics:
         is_measure = (counts > n_rows / 2) & (np.bincount(matrix.indices, matrix.data < 0, n_features) > 0)
         weights = np.where(is_measure, 0, 0.5 + np.log((1 + n_rows) / (1 + counts)))
         weighted = tf_idf(spread_rows(matrix), weights)
-        axes = principal_axes(weighted, width, seed)
+        axes = principal_axes(weighted, width, seed)[0]
         return cls(weights, np.flatnonzero(is_measure), axes, (weighted @ axes).mean(axis=0))
 
     def project(self, matrix: Matrix) -> Floats:
@@ -108,10 +108,12 @@ class Projection:
                 shares = slowness(sample)
                 weights, is_slow = damping(shares).astype(np.float32), shares > slowest
             if matrix.shape[1] > MAX_WIDTH:
-                axes = principal_axes(sample if weights is None else sample * weights * ~is_slow, width, seed)
+                axes = principal_axes(
+                    sample if weights is None else sample * weights * ~is_slow, width, seed
+                )[0]
         if own := OwnFeatures.named(log, slowest is not None):
             flat = own.of_rows(spread_rows(log)).reshape(-1, own.centre.size)
-            own_axes = principal_axes(flat, OWN_COMPONENTS, seed)
+            own_axes = principal_axes(flat, OWN_COMPONENTS, seed)[0]
             own_axes /= 0.5 * (flat @ own_axes[:, 0]).std() or 1
         weights = None if weights is None else weights * ~is_slow
         own = own or OwnFeatures.discovered(log, weights)
@@ -162,16 +164,6 @@ def spread_rows(rows: Any) -> Any:
     return rows[
         :: 1 + ((len(rows) if isinstance(rows, Requests) else rows.shape[0]) - 1) // ROWS_TO_LEARN_FROM
     ]
-
-
-def principal_axes(matrix: Matrix, count: int, seed: int | None) -> Floats:
-    """Features x at most `count`."""
-    from sklearn.utils.extmath import randomized_svd
-
-    _, _, axes = randomized_svd(
-        matrix.astype(np.float32), min(count, *matrix.shape), n_iter=5, random_state=seed
-    )
-    return np.ascontiguousarray(axes.T)
 
 
 def _short_columns(log: Log) -> Ints | None:

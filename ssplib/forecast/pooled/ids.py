@@ -1,13 +1,12 @@
-"""Who each row is for, and tables with a row a user or an item."""
+"""Who each row is for."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from oracles.arrays import Array, Ints, Matrix
+from oracles.arrays import Ints
 
 from ...data import Log, Requests
 from ...names import Names
@@ -45,20 +44,3 @@ class Users:
         """Each row's user, or -1 for a missing or new one."""
         labels = requests.users if self.column is None else requests.context.labels.get(self.column)
         return np.full(len(requests), -1) if labels is None or not self else labels.numbers_in(self.names)
-
-
-def rows_or_zero(table: Array, numbers: Ints) -> Array:
-    """Some rows of a table, and zeros for the numbers that it lacks."""
-    known = (numbers >= 0) & (numbers < len(table))
-    if known.all():
-        return table[numbers]
-    rows = np.zeros((len(numbers), *table.shape[1:]), table.dtype)
-    rows[known] = table[numbers[known]]
-    return rows
-
-
-def indicators(numbers: Ints, count: int) -> Matrix:
-    """A sparse row for each number, with a 1 in its column, or nothing for -1."""
-    known = numbers >= 0
-    starts = np.r_[0, np.cumsum(known)]
-    return sparse.csr_array((np.ones(starts[-1], np.float32), numbers[known], starts), (len(numbers), count))

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import expit
 
 from oracles.arrays import Floats, Ints, Matrix
 
@@ -157,7 +158,7 @@ class MixedModel:
     def _moments(self, scores: Floats) -> tuple[Floats, Floats]:
         if not self.is_logistic:
             return scores, np.ones(len(scores))
-        chances = logistic(scores)
+        chances = expit(scores)
         return chances, chances * (1 - chances)
 
     def _scores(self, solution: Floats) -> Floats:
@@ -189,7 +190,3 @@ class MixedModel:
         sides = self.row_side, self.item_side
         widths = [part.shape[1] for side in sides for part in (side.features, side.ids)]
         return [1, *widths, self.row_side.leading.shape[1] * self.item_side.leading.shape[1]]
-
-
-def logistic(scores: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(scores, -700)))

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from oracles.arrays import Floats, Ints, Matrix
 
-from .low_rank import right_singular
-from .mixed_model import logistic
+from ...data.matrices import principal_axes
 from .vectors import Meetings, products
 
 SWEEPS = 10
@@ -94,9 +94,9 @@ def factorise(
     def table(values: Floats) -> Matrix:
         return sparse.csr_array((values.astype(np.float32), items, starts), shape)
 
-    residuals = targets - (logistic(offsets) if is_logistic else offsets)
+    residuals = targets - (expit(offsets) if is_logistic else offsets)
     damping = ((counts[0] + 5.0)[users] * (counts[1] + 5.0)[items]) ** -0.5
-    first = right_singular(table(weights * residuals * damping), rank)[1] / np.sqrt(counts[1] + 5)[:, None]
+    first = principal_axes(table(weights * residuals * damping), rank)[0] / np.sqrt(counts[1] + 5)[:, None]
     first *= (FIRST_VARIANCE / rank) ** 0.25 / np.sqrt(np.average(first**2, 0, counts[1]))
     of_users = Posterior(counts[0], sides[0], np.zeros((shape[0], first.shape[1])))
     of_items = Posterior(counts[1], sides[1], first)
@@ -109,7 +109,7 @@ def factorise(
         if not is_logistic:
             return table(precisions := weights / noise), table(precisions * residuals)
         scores = products(of_users.means, of_items.means[:, order], users, items)
-        chances = logistic(offsets + scores)
+        chances = expit(offsets + scores)
         # A surprise has next to no curvature, and Newton's step would overshoot it.
         curvatures = weights * np.maximum(chances * (1 - chances), np.abs(targets - chances) / 4)
         return table(curvatures), table(curvatures * scores + weights * (targets - chances))

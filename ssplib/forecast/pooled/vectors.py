@@ -10,10 +10,11 @@ from scipy import sparse
 from oracles.arrays import Floats, Ints, Mask
 
 from ...data import Log, Requests
+from ...data.indexing import take_or
+from ...data.matrices import principal_axes
 from ...data.pairs import row_chunks
 from ...storage.saved import saved
-from .ids import Users, rows_or_zero
-from .low_rank import right_singular
+from .ids import Users
 
 MAX_VECTOR_CELLS = 10_000_000
 EXTRA_COUNT = 15.0  # keeps a user or an item with few pairs from looking extreme
@@ -30,8 +31,8 @@ class Vectors:
     places: Ints
 
     def products(self, requests: Requests, rows: Ints, items: Ints) -> Floats:
-        left = rows_or_zero(self.of_users, self.users.numbers(requests))
-        places = rows_or_zero(self.places, items)
+        left = take_or(self.of_users, self.users.numbers(requests))
+        places = take_or(self.places, items)
         if len(left) * len(self.of_items) <= 10 * len(rows):
             return (left @ self.of_items.T)[rows, places]
         return products(left, self.of_items, rows, places)
@@ -85,10 +86,10 @@ class Meetings:
             for each, count in zip(pairs, self.shape, strict=True)
         )
         table = sparse.csr_array((left[pairs[0], 0] * right[pairs[1], 0], pairs), self.shape, np.float32)
-        strengths, axes = right_singular(table, 1 + min(rank, MAX_VECTOR_CELLS // max(sum(self.shape), 1)))
+        axes, strengths = principal_axes(table, 1 + min(rank, MAX_VECTOR_CELLS // max(sum(self.shape), 1)))
         # The first axis only repeats the counts. The weakest shows the level of the noise.
-        shrinks = len(pairs[0]) * (1 - (strengths[-1:] / strengths[1:]) ** 2)
-        axes = axes[:, 1:].astype(np.float32)
+        shrinks = len(pairs[0]) * (1 - (strengths[-1:] / (strengths[1:] + 1e-30)) ** 2)
+        axes = axes[:, 1:]
         return (left * (table @ axes)).astype(np.float32), (right * axes * shrinks).astype(np.float32)
 
     def vectors(self, left: Floats, right: Floats, new_item: Floats | float = 0.0) -> Vectors:
