@@ -140,7 +140,7 @@ def _generate(
     seed: int,
 ) -> Any:
     from ..experiments import generators
-    from ..files.graphs.opening import find_node, find_weight
+    from ..files.graphs.opening import find_weight
 
     if name not in GENERATED:
         raise InputError(f"--generate takes one of {listing(GENERATED)}; got {name!r}")
@@ -155,8 +155,9 @@ def _generate(
         return makers.get(name, generators.city)(**settings)
     if graph is None or source is None or target is None:
         raise InputError("--generate congestion needs --graph, --source and --target")
-    ends = find_node(graph, source, "source"), find_node(graph, target, "target")
-    return generators.congestion(graph, *ends, weight=weight and find_weight(graph, weight), **settings)
+    return generators.congestion(
+        graph, source, target, weight=weight and find_weight(graph, weight), **settings
+    )
 
 
 def _print_comparison(result: Any) -> None:

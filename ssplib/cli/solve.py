@@ -28,7 +28,7 @@ def solve(
             raise InputError(f"{file} is an instance, which names its own source, target and costs")
         return _solve_instance(file, output, as_json)
 
-    from ..files.graphs.opening import find_node, find_weight, read_graph
+    from ..files.graphs.opening import find_weight, read_graph
     from ..files.outputs import output_format
     from ..routes.decisions import ROUTE_FORMATS, route_text, write_path
 
@@ -38,11 +38,10 @@ def solve(
         graph = read_graph(file, directed=not undirected)
         if source is None or target is None:
             raise InputError(f"{file} is a graph, so name the ends of the path with --source and --target")
-        ends = find_node(graph, source, "source"), find_node(graph, target, "target")
 
         from ..exact.path import solve_path
 
-        solution = solve_path(graph, *ends, find_weight(graph, weight))
+        solution = solve_path(graph, source, target, find_weight(graph, weight))
     if output:
         write_path(output, graph, solution.path, solution.edges, solution.to_json())
     if as_json:

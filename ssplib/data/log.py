@@ -166,9 +166,18 @@ class Log(Requests):
         items = self.items if self.offered is None else self.offered.items
         return self.encoded(Encoding.learn(self.context, catalogue, items, self.offers))
 
+    def with_relative_weights(self) -> Self:
+        """Weights of mean 1, so that their unit cannot act as a penalty. Rows of weight 0 are left out."""
+        if self.weights is None:
+            return self
+        if not (counted := self.weights > 0).any():
+            raise InputError("every row has a weight of 0, so there is nothing to learn from")
+        log = replace(self, weights=self.weights / self.weights[counted].mean())
+        return log if counted.all() else log[np.flatnonzero(counted)]
+
     def prepared(self) -> Self:
         """The log as a forecaster learns from it."""
-        return self.in_time_order().self_encoded()
+        return self.with_relative_weights().in_time_order().self_encoded()
 
     def place(self, pair: int) -> str:
         """Where the user finds an observation."""

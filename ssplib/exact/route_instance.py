@@ -1,6 +1,7 @@
 """A small stochastic routing problem, its optimal policy, and the exact regret of any other."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +14,8 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ..errors import InputError, listing
-from ..graphs.network import Edge, Network, edge_name
+from ..graphs.finder import finder
+from ..graphs.network import Network, edge_name
 from ..storage.json_text import json_ready
 from .instance import Context, Instance, json_label, within
 from .numbers import as_list, rounded
@@ -57,13 +59,8 @@ class RouteInstance(Instance):
         self, graph: nx.Graph, source: Hashable, target: Hashable, contexts: Sequence[Context]
     ) -> None:
         self.network = Network.from_graph(graph)
-        self.graph, self.source, self.target = graph.copy(), source, target
         self._ends = self.network.vertex(source, "source"), self.network.vertex(target, "target")
-        self._edges_called: dict[Edge, list[int]] = {}
-        for arc, number in enumerate(self.network.arc_edges.tolist()):
-            edge = self.network.oriented_edge(arc)
-            for label in {edge, edge[:2]}:
-                self._edges_called.setdefault(label, []).append(number)
+        self.graph, (self.source, self.target) = graph.copy(), (self.network.nodes[end] for end in self._ends)
         super().__init__(contexts, self.network.edges)
 
     def solve(self) -> OptimalRoutes:
@@ -113,7 +110,7 @@ class RouteInstance(Instance):
         They are matched by name, because files keep neither the order of edges nor the types of nodes.
         """
         names = [edge_name(edge) for edge in network.edges]
-        columns = [self.network.edge_number(name) for name in names]
+        columns = [finder(self.network).number(name) for name in names]
         same_edges = set(columns) == set(range(len(self.network.edges)))
         if not same_edges or len(network.tails) != len(self.network.tails):
             own = listing(map(edge_name, self.network.edges))
@@ -131,13 +128,13 @@ class RouteInstance(Instance):
             return estimator.predict(self.X, closed=~self.allowed)
         columns, source, target = self.match(estimator.network_)
         routes = estimator.predict_edges(self.X, ~self.allowed[:, columns], source, target)
-        own = {edge_name(edge): edge for edge in self._edges_called}
+        own = {
+            edge_name(edge): edge for edge in map(self.network.oriented_edge, range(len(self.network.tails)))
+        }
         return [route and [own[edge_name(edge)] for edge in route] for route in routes]
 
     def _column(self, label: Any) -> int:
-        if isinstance(label, str) and (number := self.network.edge_number(label)) is not None:
-            return number
-        return self._only(label, self._matching(label))
+        return finder(self.network).only(label, self._matching(label))
 
     def columns_used(self, decision: Any, allowed: Mask) -> list[int]:
         steps = as_list(decision, "a route")
@@ -147,12 +144,12 @@ class RouteInstance(Instance):
             numbers = [number for number in self._matching(edge) if allowed[number]]
             if not numbers:
                 raise InputError(f"edge {edge!r} is closed")
-            if edge[0] != here:
+            if not isinstance(edge, tuple | list) or edge[0] != here:
                 raise InputError(f"edge {edge!r} does not start at {here!r}, where the route is")
             here = edge[1]
             if here != self.target and not self.network.through[self.network.vertex(here)]:
                 raise InputError(f"routes may not pass through {here!r}")
-            used.append(self._only(edge, numbers))
+            used.append(finder(self.network).only(edge, numbers))
         if here != self.target or (steps and not edges and steps[0] != self.source):
             raise InputError(f"{steps!r} does not lead from {self.source!r} to {self.target!r}")
         return used
@@ -161,15 +158,7 @@ class RouteInstance(Instance):
         return step in self.graph or not isinstance(step, tuple | list)
 
     def _matching(self, edge: Any) -> list[int]:
-        try:
-            return self._edges_called[tuple(edge) if isinstance(edge, list) else edge]
-        except (KeyError, TypeError):
-            raise InputError(
-                f"there is no edge {edge!r}; the edges are {listing(self.network.edges)}"
-            ) from None
-
-    def _only(self, edge: Any, numbers: list[int]) -> int:
-        if len(numbers) > 1:
-            choices = listing(self.network.edges[number] for number in numbers)
-            raise InputError(f"{edge!r} could be any of the edges {choices}; give edges with their keys")
-        return numbers[0]
+        with suppress(TypeError):
+            if numbers := finder(self.network).matching(tuple(edge) if isinstance(edge, list) else edge):
+                return numbers
+        raise InputError(f"there is no edge {edge!r}; the edges are {listing(self.network.edges)}")

@@ -13,6 +13,7 @@ from oracles.arrays import contiguous_folds
 
 from ..data import Log
 from ..errors import InputError, Note
+from ..files.arguments import positive_integer
 from ..files.logs import read_log
 from ..files.observations import read_observations
 from ..files.outputs import output_format, write_csv, write_json
@@ -20,7 +21,6 @@ from ..graphs.network import Network
 from ..names import Names
 from ..oracle_names import ORACLES, oracle_named
 from ..routes.arrays import route_log
-from ..sets.arguments import positive_integer
 from ..sets.inputs import make_log
 from ..storage.atomic import FilePath, atomic_write
 from .problems import RouteProblem, SetProblem

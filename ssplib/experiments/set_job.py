@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..evaluation.feedback import Feedback
 from ..evaluation.intervals import Estimate, mean_interval
 from ..evaluation.set_pricer import SetPricer
-from ..sets.arguments import positive_integer
+from ..files.arguments import positive_integer
 from ..sets.estimator import SetSelect
 from ..sets.regret import pick_regret
 from ..sets.set_select import top_actions

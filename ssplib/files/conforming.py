@@ -13,11 +13,11 @@ from oracles.arrays import Ints
 
 from ..data import Columns, Labels, Log, Pairs, Requests, Schema
 from ..errors import InputError, listing, note
+from ..graphs.finder import finder
 from ..graphs.network import Network
 from ..limits import MAX_ACTIONS, check_limit
 from ..names import Names
 from .clocks import Stamps
-from .edge_names import finder
 from .header import Settings
 from .records import RecordReader
 from .rows import read_columns
@@ -125,7 +125,7 @@ def _vertices(vertices: Ints | None, own: Network, network: Network) -> Ints | N
     if vertices is None:
         return None
     nodes = Labels(vertices, Names(own.nodes))
-    if (unknown := ((found := nodes.numbers_in(finder(network).nodes)) < 0) & (vertices >= 0)).any():
+    if (unknown := ((found := nodes.numbers_in(network.node_names)) < 0) & (vertices >= 0)).any():
         raise InputError(f"the model's graph lacks the nodes {listing(set(nodes[unknown].tolist()))}")
     return found
 

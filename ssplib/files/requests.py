@@ -10,6 +10,7 @@ import numpy as np
 from oracles.arrays import Ints
 
 from ..data import Log, Requests, Schema
+from ..graphs.finder import EDGE_IDS, finder
 from ..graphs.network import Network
 from .actions.constraints import FLAGS, LIST_COLUMNS
 from .actions.impressions import read_set_requests
@@ -21,7 +22,7 @@ from .costs.line_costs import cost_columns
 from .costs.line_edges import LISTS, ROUTE_COLUMNS, names_edges
 from .costs.long import TRIPS, Roles, read_long
 from .costs.wide import CLOSED, edge_columns
-from .edge_names import AXES, EDGE_IDS, HEADS, TAILS, finder
+from .edge_names import AXES, HEADS, TAILS
 from .header import Settings
 from .reader import Reader
 from .records import open_reader
@@ -96,5 +97,5 @@ def _is_long(reader: Reader, network: Network) -> bool:
     flags = {str(cell).lower() for name in reader.spelled(CLOSED) for cell in reader.levels(name).names}
     if not flags or not flags <= {"0", "1", *FLAGS}:
         return False
-    tails, heads = (reader.spellings(names[0]).numbers_in(finder(network).nodes) for names in ends)
+    tails, heads = (reader.spellings(names[0]).numbers_in(network.node_names) for names in ends)
     return all(finder(network).between(*pair) for pair in zip(tails.tolist(), heads.tolist(), strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data import Schema
 from ..errors import listing, note
-from .edge_names import finder
+from ..graphs.finder import finder
 from .header import loose, words_of
 from .kinds import NAMELESS, ROW_NUMBER
 from .lists import read_lists

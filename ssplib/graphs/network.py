@@ -14,6 +14,7 @@ from oracles.arrays import Ints, Mask
 
 from ..errors import InputError, NegativeCycleError, NoRouteError, listing
 from ..limits import MAX_EDGES, MAX_NODES, check_limit
+from ..names import Names
 from ..storage.saved import saved
 
 Edge = tuple[Any, ...]
@@ -63,20 +64,10 @@ class Network:
         return cls(nodes, edges, tails, heads, arc_edges, through, graph.is_directed(), graph)
 
     def vertex(self, node: Hashable, role: str = "node") -> int:
-        """The number of a node. `role` names the argument in the error."""
-        if isinstance(node, Hashable) and node in self._vertices:
-            return self._vertices[node]
-        alike = [known for known in self.nodes if str(known) == str(node)]
-        advice = f"did you mean {alike[0]!r}?" if alike else f"it has {listing(self.nodes)}"
-        raise InputError(f"{role} {node!r} is not in the graph; {advice}")
-
-    def edge_number(self, name: str) -> int | None:
-        """The edge that a column name such as `u->v` stands for, or None if there is none."""
-        numbers = self._edge_numbers.get("->".join(part.strip() for part in name.split("->")), [])
-        if len(numbers) > 1:
-            choices = listing(self.edges[number] for number in numbers)
-            raise InputError(f"{name!r} could be any of the edges {choices}; name parallel edges u->v#key")
-        return numbers[0] if numbers else None
+        """The number of a node, however it was typed. `role` names the argument in the error."""
+        if not isinstance(node, Hashable) or (vertex := self.node_names.number(node)) < 0:
+            raise InputError(f"{role} {node!r} is not in the graph; it has {listing(self.nodes)}")
+        return vertex
 
     def usable_arcs(self, target: int) -> Mask:
         """The arcs that a route to `target` may take: none that enters another no-through vertex."""
@@ -107,14 +98,5 @@ class Network:
         return NegativeCycleError(f"the cycle {names} has a negative {measure}, so no route is shortest")
 
     @cached_property
-    def _vertices(self) -> dict[Hashable, int]:
-        return {node: vertex for vertex, node in enumerate(self.nodes)}
-
-    @cached_property
-    def _edge_numbers(self) -> dict[str, list[int]]:
-        numbers: dict[str, list[int]] = {}
-        for arc, number in enumerate(self.arc_edges.tolist()):
-            edge = self.oriented_edge(arc)
-            for name in {edge_name(edge), edge_name(edge[:2])}:
-                numbers.setdefault(name, []).append(number)
-        return numbers
+    def node_names(self) -> Names:
+        return Names(self.nodes)

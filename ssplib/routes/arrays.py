@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
@@ -12,16 +11,17 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from oracles.arrays import Array, Floats, Ints
+from oracles.arrays import Floats, Ints, Matrix
 
 from ..data import Log, Pairs, Requests, Schema
 from ..errors import InputError, listing
+from ..files.arguments import numbers, refuse
 from ..files.catalogue import edge_catalogue
 from ..files.context import read_context
-from ..files.edge_names import finder
 from ..files.observations import read_observations
 from ..files.outcomes import without_outcomes
 from ..files.requests import read_requests
+from ..graphs.finder import finder
 from ..graphs.network import Network, edge_name
 
 LARGEST_COST = 1e100
@@ -58,20 +58,6 @@ def is_matrix(X: Any) -> bool:
     return unnamed or isinstance(X, np.ndarray) or sparse.issparse(X)
 
 
-def weighted(log: Log, sample_weight: Any) -> Log:
-    """The log with a weight a row. Rows of weight zero are left out."""
-    if sample_weight is None:
-        return log
-    weights = _numbers(np.asarray(sample_weight), "sample_weight", "")
-    if weights.shape != (len(log),):
-        raise InputError(f"sample_weight must have one number a row, {len(log):,}; it is {weights.shape}")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise InputError("sample_weight must be finite, not negative, and not all zero")
-    weights = weights / weights[weights > 0].mean() * (1 if log.weights is None else log.weights)
-    log = replace(log, weights=weights)
-    return log if weights.all() else log[np.flatnonzero(weights)]
-
-
 def route_requests(X: Any, closed: Any, schema: Schema) -> Requests:
     """The `X` and `closed` of a prediction. A frame of closures may leave out the edges that are open."""
     requests = read_context(X, schema) if is_matrix(X) else read_requests(X, schema)
@@ -79,10 +65,9 @@ def route_requests(X: Any, closed: Any, schema: Schema) -> Requests:
         raise InputError("X has no rows")
     if closed is None or schema.network is None:
         return requests
-    flags, edges = _by_edge(schema.network, closed, "closed")
-    _check_shape("closed", flags, len(requests), schema.n_items if edges is None else len(edges))
-    marked = Pairs.of_mask(flags if sparse.issparse(flags) or flags.dtype == bool else flags != 0)
-    pairs = marked if edges is None else Pairs(marked.starts, edges[marked.items])
+    flags, edges = _by_edge(schema.network, closed, "closed", len(requests))
+    marked = Pairs.of_mask(flags != 0)
+    pairs = Pairs.of_sizes(marked.sizes, edges[marked.items])
     values = np.ravel(flags[marked.rows, marked.items]) if len(marked) else np.empty(0)
     for place in np.flatnonzero(values != 1):
         name, row = edge_name(schema.network.edges[pairs.items[place]]), pairs.rows[place]
@@ -109,54 +94,44 @@ def _closing(requests: Requests, closed: Pairs | None) -> Requests:
 def _cost_matrix(network: Network, costs: Any, n_rows: int) -> Floats:
     if sparse.issparse(costs):
         raise InputError("costs must be dense, with NaN where an edge was not observed")
-    matrix, edges = _by_edge(network, costs, "costs")
-    if edges is not None:
-        if len(missing := np.setdiff1d(np.arange(len(network.edges)), edges)):
-            names = listing(edge_name(network.edges[edge]) for edge in missing)
-            raise InputError(f"costs lacks the columns {names}; it has {listing(_column_names(costs) or ())}")
-        matrix = matrix[:, np.argsort(edges)]
-    _check_shape("costs", matrix, n_rows, len(network.edges))
-    matrix = matrix.astype(float, copy=False)
-    for row, edge in np.argwhere((matrix < -LARGEST_COST) | ((matrix > LARGEST_COST) & (matrix < np.inf))):
-        raise InputError(
-            f"costs has {matrix[row, edge]} for {edge_name(network.edges[edge])} in row {row}; "
-            f"a cost lies within ±{LARGEST_COST}, or is inf for closed, or NaN for not observed"
-        )
+    matrix, edges = _by_edge(network, costs, "costs", n_rows)
+    if len(missing := np.setdiff1d(np.arange(len(network.edges)), edges)):
+        names = listing(edge_name(network.edges[edge]) for edge in missing)
+        raise InputError(f"costs lacks the columns {names}; it has {listing(_column_names(costs) or ())}")
+    matrix = matrix if (np.diff(edges) > 0).all() else matrix[:, np.argsort(edges)]
+    too_large = (matrix < -LARGEST_COST) | ((matrix > LARGEST_COST) & (matrix < np.inf))
+    expected = f"a cost lies within ±{LARGEST_COST}, or is inf for closed, or NaN for not observed"
+    refuse("costs", matrix, too_large, expected, lambda edge: edge_name(network.edges[edge]))
     return matrix
 
 
-def _check_shape(argument: str, matrix: Any, n_rows: int, n_edges: int) -> None:
-    if matrix.shape != (n_rows, n_edges):
-        raise InputError(f"{argument} must be {n_rows} rows x {n_edges} edges; its shape is {matrix.shape}")
-
-
-def _by_edge(network: Network, table: Any, argument: str) -> tuple[Any, Ints | None]:
-    """A table's numbers, and the edge of each column if they go by name."""
-    if sparse.issparse(table):
-        return sparse.csr_array(table), None
+def _by_edge(network: Network, table: Any, argument: str, n_rows: int) -> tuple[Matrix, Ints]:
+    """A table's numbers, and each column's edge: by its name, or else by its place."""
     if (names := _column_names(table)) is None:
-        try:
-            cells = (
-                np.ma.filled(table.astype(float), np.nan) if np.ma.isMaskedArray(table) else np.asarray(table)
-            )
-        except ValueError as error:
-            raise InputError(f"{argument} must be a rows x edges table of numbers: {error}") from None
-        if cells.dtype.kind in "biuf" or cells.ndim != 2 or cells.shape[1] != len(network.edges):
-            return cells, None
-        columns = zip(cells.T, map(edge_name, network.edges), strict=True)
-        return np.column_stack([_numbers(column, argument, name) for column, name in columns]), None
-    found: dict[int, Any] = {}
-    for name in names:
-        if (edge := network.edge_number(str(name))) is None:
-            if argument == "closed" or ("->" in str(name) and "@" not in str(name)):
-                known = listing(map(edge_name, network.edges))
-                raise InputError(f"{argument} has a column {name!r}, which is not an edge; edges are {known}")
-        elif edge in found:
-            raise InputError(f"{argument} has {found[edge]!r} and {name!r} for one edge")
-        else:
-            found[edge] = name
-    numbers = [_numbers(np.asarray(table[name]), argument, name) for name in found.values()]
-    return np.column_stack(numbers) if found else np.empty((len(table), 0)), np.array(list(found), np.int32)
+        edges = np.arange(len(network.edges))
+        is_mask = argument == "closed" and isinstance(table, np.ndarray) and table.dtype == bool
+        matrix = (
+            sparse.csr_array(table)
+            if sparse.issparse(table)
+            else table
+            if is_mask
+            else numbers(argument, table)
+        )
+    else:
+        found: dict[int, Any] = {}
+        for name in names:
+            if "->" not in str(name) and argument == "closed":
+                raise InputError(f"closed has a column {name!r}, which is not an edge, written tail->head")
+            is_edge = "->" in str(name) and ("@" not in name or finder(network).number(name) >= 0)
+            if is_edge and (other := found.setdefault(finder(network).require(name, argument), name)) != name:
+                raise InputError(f"{argument} has {other!r} and {name!r} for one edge")
+        columns = [numbers(f"{argument}[{name!r}]", table[name], n_rows) for name in found.values()]
+        edges, matrix = np.array(list(found), np.int32), np.column_stack([np.empty((n_rows, 0)), *columns])
+    if matrix.shape != (n_rows, len(edges)):
+        raise InputError(
+            f"{argument} must be {n_rows} rows x {len(edges)} edges; its shape is {matrix.shape}"
+        )
+    return matrix, edges
 
 
 def _column_names(table: Any) -> list[Any] | None:
@@ -164,24 +139,3 @@ def _column_names(table: Any) -> list[Any] | None:
         return list(table)
     names = getattr(table, "column_names", None) or getattr(table, "columns", None)
     return None if names is None else list(names)
-
-
-def _numbers(cells: Array, argument: str, name: str) -> Floats:
-    """One column as floats. A duration is seconds, and a missing value of any type is NaN."""
-    if cells.dtype.kind == "m":
-        return cells / np.timedelta64(1, "s")
-    if cells.dtype.kind in "biuf":
-        return cells.astype(float, copy=False)
-    numbers = np.empty(cells.size)
-    for row, cell in enumerate(cells.ravel() if cells.dtype.kind == "M" else cells.ravel().tolist()):
-        try:
-            if cell is None or str(cell) in ("<NA>", "NaT"):
-                numbers[row] = np.nan
-            elif isinstance(cell, dt.timedelta | np.timedelta64):
-                numbers[row] = np.timedelta64(cell, "us") / np.timedelta64(1, "s")
-            else:
-                numbers[row] = float(str(cell) if isinstance(cell, np.datetime64) else cell)
-        except (TypeError, ValueError, OverflowError):
-            where = f"for {name} in row {row}" if name else f"in row {row}"
-            raise InputError(f"{argument} has {cell!r} {where}, not a number") from None
-    return numbers

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,11 @@ from oracles.arrays import Ints
 from ..data import Requests
 from ..errors import InputError, listing
 from ..files.contents import is_path
+from ..files.costs.endpoints import as_point
 from ..files.frames import is_frame
 from ..files.requests import read_stops
 from ..graphs.network import Network
-from ..graphs.once import per_network
 from ..graphs.shortest import shortest_routes
-from ..names import Names
 
 
 def questions(
@@ -71,13 +69,13 @@ def vertices(network: Network, ends: Any, role: str) -> Ints:
     ends = [ends] if not is_by_row(ends) else ends if isinstance(ends, list) else np.asarray(ends).tolist()
     ends = [tuple(end) if isinstance(end, list | np.ndarray) else end for end in ends]
     try:
-        found = np.array(_names(network).numbers(ends), np.int64)
+        found = np.array(network.node_names.numbers(ends), np.int64)
     except TypeError:
         raise InputError(f"a {role} is a node or (latitude, longitude); got {listing(ends)}") from None
     points = {}
     for row in np.flatnonzero(found < 0).tolist():
         if ends[row] is not None:
-            if (point := _point(ends[row])) is None:
+            if (point := as_point(ends[row])) is None:
                 raise InputError(f"{role} {ends[row]!r} is not in the graph; it has {listing(network.nodes)}")
             points[row] = point
     if points:
@@ -92,25 +90,9 @@ def stop_vertices(network: Network, stops: Any, role: str) -> Ints:
     if is_frame(stops) or (is_path(stops) and Path(stops).is_file() and stops not in network.graph):
         return read_stops(stops, network)
     several = isinstance(stops, Iterable) and not (
-        is_by_row(stops) or _point(stops) or stops in network.graph
+        is_by_row(stops) or as_point(stops) or stops in network.graph
     )
     found = vertices(network, list(stops) if several and not isinstance(stops, str) else stops, role)
     if (found < 0).any():
         raise InputError(f"{role} {np.argmin(found)} of the matrix is missing")
     return found
-
-
-def _point(end: Any) -> tuple[float, ...] | None:
-    """Two numbers, or text such as `46.81,-71.21`. Two integers are more likely a node that is not there."""
-    if isinstance(end, str) and "." in end:
-        try:
-            end = tuple(map(float, end.split(",")))
-        except ValueError:
-            return None
-    is_pair = isinstance(end, tuple) and len(end) == 2 and all(isinstance(part, Real) for part in end)
-    return end if is_pair and not all(isinstance(part, Integral) for part in end) else None
-
-
-@per_network
-def _names(network: Network) -> Names:
-    return Names(network.nodes)

@@ -16,10 +16,11 @@ from oracles.protocol import Oracle, seeded
 from ..data import Requests
 from ..errors import InputError, note
 from ..estimator import DecisionEstimator
+from ..files.arguments import weighted
 from ..graphs.network import Edge, Network
 from ..graphs.routes import Routes
 from ..parallel import one_blas_thread, workers
-from .arrays import is_matrix, route_log, route_requests, weighted
+from .arrays import is_matrix, route_log, route_requests
 from .decisions import RouteDecisions
 from .endpoints import is_by_row, vertices
 from .evaluation import route_score, travel_time_figures

@@ -1,45 +1,17 @@
-"""Turn single arguments into arrays, or say what is wrong with them."""
+"""The arguments that name actions by number: those shown, allowed or forbidden."""
 
 from collections.abc import Callable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from oracles.arrays import Array, Floats, Ints, Mask, Matrix
+from oracles.arrays import Ints, Mask, Matrix
 
 from ..data import Pairs
 from ..errors import InputError
-from ..limits import MAX_ACTIONS, MAX_DENSE_CELLS, check_limit
-
-
-def positive_integer(name: str, value: Any) -> int:
-    """A whole number from 1."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number from 1; got {value!r}")
-    return int(value)
-
-
-def refuse(name: str, values: Array, bad: Mask, expected: str) -> None:
-    """Raise for the first bad entry, naming its row and column."""
-    if bad.any():
-        place = np.unravel_index(bad.argmax(), bad.shape)
-        column = f", column {place[1]}" if bad.ndim > 1 and bad.shape[1] > 1 else ""
-        raise InputError(f"{name} has {values[place]:.10g} in row {place[0]}{column}: {expected}")
-
-
-def numbers(name: str, values: Any, n_rows: int | None = None, padding: float = np.nan) -> Floats:
-    """An array of floats from an array, a sparse matrix, a frame, or lists of unequal length."""
-    values = _dense(name, values)
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
-        array = _padded(name, values, padding)
-    if array.ndim == 0 or (n_rows is not None and len(array) != n_rows):
-        expected = "be an array" if n_rows is None else f"have a row for each of the {n_rows} rows of X"
-        raise InputError(f"{name} must {expected}; got shape {array.shape}")
-    return array
+from ..files.arguments import numbers, refuse
+from ..limits import MAX_ACTIONS
 
 
 def action_numbers(name: str, values: Any, n_rows: int | None = None) -> Ints:
@@ -131,26 +103,3 @@ def _listed(forbidden: Any, n_rows: int) -> Matrix:
     places, shape = (rows[actions >= 0], actions[actions >= 0]), (len(lists), actions.max(initial=0) + 1)
     matrix = sparse.csr_array((np.ones(len(places[0]), bool), places), shape=shape)
     return matrix[np.zeros(n_rows, np.intp)] if flat else matrix
-
-
-def _dense(name: str, values: Any) -> Any:
-    if not sparse.issparse(values):
-        return values
-    check_limit(f"cells in {name}", int(np.prod(values.shape)), MAX_DENSE_CELLS)
-    return values.toarray()
-
-
-def _padded(name: str, values: Any, padding: float) -> Floats:
-    if not np.iterable(values):
-        raise InputError(f"{name} must be an array of numbers; got {values!r}")
-    rows = []
-    for index, row in enumerate(values.to_numpy() if hasattr(values, "to_numpy") else values):
-        try:
-            rows.append(np.array(row, dtype=float).ravel())
-        except (TypeError, ValueError):
-            raise InputError(f"{name} must hold numbers; row {index} is {row!r}") from None
-    lengths = np.array([len(row) for row in rows], np.intp)
-    check_limit(f"cells in {name}", len(rows) * int(lengths.max(initial=0)), MAX_DENSE_CELLS)
-    array = np.full((len(rows), lengths.max(initial=0)), float(padding))
-    array[np.arange(array.shape[1]) < lengths[:, None]] = np.concatenate([[], *rows])
-    return array

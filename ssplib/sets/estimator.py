@@ -15,9 +15,9 @@ from oracles.protocol import Oracle, seeded
 from ..data import Requests
 from ..errors import InputError
 from ..estimator import DecisionEstimator
+from ..files.arguments import positive_integer
 from ..forecast.protocol import Forecast
 from ..parallel import one_blas_thread, workers
-from .arguments import positive_integer
 from .decisions import SetDecisions
 from .evaluation import set_score
 from .inputs import make_log, make_requests

@@ -11,6 +11,7 @@ from oracles.arrays import Floats, Ints
 
 from ..data import Log, Pairs, Requests, Schema
 from ..errors import InputError, listing
+from ..files.arguments import numbers, refuse, weighted
 from ..files.catalogue import action_catalogue
 from ..files.context import read_context
 from ..files.frames import is_frame
@@ -19,15 +20,7 @@ from ..files.outcomes import without_outcomes
 from ..files.requests import read_requests
 from ..limits import MAX_ACTIONS, check_limit
 from ..names import Names
-from .arguments import (
-    action_numbers,
-    allowed_mask,
-    check_actions,
-    constraints,
-    forbidden_matrix,
-    numbers,
-    refuse,
-)
+from .arguments import action_numbers, allowed_mask, check_actions, constraints, forbidden_matrix
 
 # Anything smaller is a zero that was rounded badly, and its weight would overflow when cubed.
 LEAST_PROPENSITY = 1e-50
@@ -67,7 +60,7 @@ def make_log(
         if pairs is not None:
             _checked_diagonal(pairs, log.observed.slots(), log.n_items, None)
             log = replace(log, pair_propensities=pairs)
-        return _weighted(log, sample_weight)
+        return weighted(log, sample_weight)
 
     if reading:
         raise InputError(f"unexpected beside arrays of rewards: {listing(reading)}")
@@ -96,7 +89,7 @@ def make_log(
     )
     catalogue = None if action_features is None else action_catalogue(action_features, rows.schema)
     log = Log(**rows.parts(), **seen, catalogue=catalogue)
-    return _weighted(log if schema else without_outcomes(log), sample_weight)
+    return weighted(log if schema else without_outcomes(log), sample_weight)
 
 
 def make_requests(X: Any, schema: Schema, allowed: Any = None, forbidden: Any = None) -> Requests:
@@ -140,16 +133,6 @@ def _with_actions(rows: Requests, n_actions: int, trained: Schema | None) -> Req
     if trained is None:
         return replace(rows, schema=replace(rows.schema, actions=Names(range(n_actions))))
     return replace(rows, new_items=Names(range(trained.n_items, n_actions)))
-
-
-def _weighted(log: Log, sample_weight: Any) -> Log:
-    if sample_weight is None:
-        return log
-    weights = numbers("sample_weight", sample_weight, len(log))
-    refuse("sample_weight", weights, ~np.isfinite(weights) | (weights < 0), "expected 0 or more")
-    if weights.ndim != 1 or not weights.any():
-        raise InputError("sample_weight must be one number a row, and not all 0")
-    return replace(log, weights=weights / weights[weights > 0].mean())[weights > 0]
 
 
 def _check_full_shape(rewards: Floats, n_actions: int | None, least_actions: int) -> None:

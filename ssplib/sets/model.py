@@ -17,12 +17,12 @@ from ..data import Requests, Schema
 from ..data.indexing import take_or
 from ..errors import InputError, listing
 from ..evaluation.attention import Attention
+from ..files.arguments import positive_integer
 from ..files.requests import read_requests
 from ..forecast.protocol import forecast_pairs
 from ..model import Model
 from ..names import Names
 from ..storage.saved import saved
-from .arguments import positive_integer
 from .debiasing import Debiased
 from .decisions import SetDecisions
 from .exploration import explored, promise

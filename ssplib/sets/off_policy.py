@@ -15,7 +15,7 @@ from ..data import Log
 from ..errors import InputError
 from ..evaluation.feedback import Feedback
 from ..evaluation.set_pricer import RowValues, SetPricer
-from .arguments import action_numbers
+from .arguments import action_numbers, check_actions
 from .model import SetModel
 
 Baseline = float | Floats | Callable[[slice], Floats]
@@ -50,11 +50,5 @@ def plain_pricer(log: Log, forecast: Baseline, possible_rewards: tuple[float, ..
 
 def checked_picks(picks: Any, log: Log) -> Ints:
     actions = action_numbers("picks", picks, len(log))
-    rows, items = np.nonzero(actions >= 0)[0], actions[actions >= 0]
-    repeated = np.ones(len(rows), bool)
-    repeated[np.unique(np.c_[rows, items], axis=0, return_index=True)[1]] = False
-    for pick in np.flatnonzero(repeated | (items >= log.n_items) | ~log.allows(rows, items))[:1]:
-        raise InputError(
-            f"picks has action {items[pick]} in row {rows[pick]}, where it is repeated or not allowed"
-        )
+    check_actions("picks", actions, log.n_items, log.allows)
     return actions

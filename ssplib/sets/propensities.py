@@ -13,8 +13,9 @@ from oracles.feedback import membership
 
 from ..data.pairs import row_chunks
 from ..errors import InputError
+from ..files.arguments import numbers, positive_integer, refuse
 from ..limits import MAX_DENSE_CELLS, check_limit
-from .arguments import action_numbers, allowed_mask, check_actions, numbers, positive_integer, refuse
+from .arguments import action_numbers, allowed_mask, check_actions
 
 
 def uniform_propensities(allowed: Any, size: int) -> Floats:

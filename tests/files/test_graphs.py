@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ssplib import InputError, read_graph, solve_path
-from ssplib.files.graphs.opening import find_node
+from ssplib.graphs.network import Network
 
 EDGES = [(1, 2, 9), (1, 3, 25), (2, 3, 10)]
 GRAPH = nx.DiGraph((tail, head, {"weight": weight}) for tail, head, weight in EDGES)
@@ -119,12 +119,14 @@ def test_repeated_edges_in_json_are_parallel(write):
 
 
 def test_typed_nodes():
-    graph = nx.empty_graph([7, "007", 3.0, "12", "1_5", (1, 2), "Depot", "x", "X"])
-    found = [find_node(graph, text) for text in ("7.0", "007", "3", "12.0", "(1,2)", " depot", "X")]
+    network = Network.from_graph(nx.empty_graph([7, "007", 3.0, "12", "1_5", (1, 2), "Depot", "x", "X"]))
+    found = [
+        network.nodes[network.vertex(text)] for text in ("7.0", "007", "3", "12.0", "(1,2)", " depot", "X")
+    ]
     assert found == [7, "007", 3.0, "12", (1, 2), "Depot", "X"]
     for text in ("07", "15"):
         with pytest.raises(InputError, match="not in the graph"):
-            find_node(graph, text)
+            network.vertex(text)
 
 
 @pytest.mark.parametrize(
@@ -253,11 +255,11 @@ WKB = struct.pack("<BII", 1, 2, 2) + POINTS
         [{"x": 7.1, "y": 50.0}, {"x": 7.2, "y": 50.5}],
     ],
 )
-def test_a_parquet_geometry_column(line):
+def test_a_parquet_geometry_column(line, tmp_path):
     pl.DataFrame({"u": 1, "v": [2, 3], "geom": [line, None], "tags": [[{"a": 1}], None]}).write_parquet(
-        "g.parquet"
+        tmp_path / "g.parquet"
     )
-    graph = read_graph("g.parquet")
+    graph = read_graph(tmp_path / "g.parquet")
     assert graph.edges[1, 2]["geometry"] == "LINESTRING (7.1 50.0, 7.2 50.5)"
     assert graph.nodes[2] == {"x": 7.2, "y": 50.5}
 

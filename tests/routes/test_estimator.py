@@ -202,9 +202,9 @@ def test_tiny_tables(n_rows, width):
     [
         (X, np.ones((40, 3)), "40 rows x 4 edges"),
         (X, np.full((40, 4), np.nan), "no observed value"),
-        (X, np.full((40, 4), -np.inf), "-inf for s->a in row 0"),
-        (X[:1], [[1, "abc", 1, 1]], "'abc' for s->b in row 0"),
-        (X[:1], pd.DataFrame([[1, 1, 1, 1]], columns=[*NAMES[:3], "b->T"]), "'b->T', which is not an edge"),
+        (X, np.full((40, 4), -np.inf), "-inf in row 0, column s->a"),
+        (X[:1], [[1, "abc", 1, 1]], "'abc' in row 0, column 1"),
+        (X[:1], pd.DataFrame([[1, 1, 1, 1]], columns=[*NAMES[:3], "b->z"]), "the graph has no edge 'b->z'"),
         (X[:1], pd.DataFrame([[1, 1, 1]], columns=NAMES[:3]), "lacks the columns 'b->t'"),
         (X[:, 0], np.ones((40, 4)), "rows x features"),
         ([[1], [np.inf]], np.ones((2, 4)), "row 1, column 0: inf"),
@@ -267,7 +267,7 @@ def test_sample_weight(forecaster, weight):
     )
     assert router.fit(0 * X, costs).predict([[0]]) == [VIA_B]
     assert router.fit(0 * X, costs, sample_weight=np.tile([1, weight], 20)).predict([[0]]) == [VIA_A]
-    with pytest.raises(InputError, match="sample_weight must be finite, not negative"):
+    with pytest.raises(InputError, match="sample_weight has -"):
         router.fit(X, costs, sample_weight=-X[:, 0])
 
 
@@ -287,3 +287,24 @@ def test_thinning_a_long_log_keeps_the_rare_edges(monkeypatch):
     router = PathGrid(DIAMOND, "s", "t").fit(WET[:, None], costs)
     assert router.predict(WET[:, None]) == EXPECTED and router.summary()["rows"] == 200
     assert router.mean_costs_[0] != pytest.approx(costs[:, 0].mean(), rel=1e-6)
+
+
+def test_edges_in_another_letter_case_are_the_same_in_every_argument():
+    costs = pd.DataFrame(weather_costs(), columns=[name.upper() for name in NAMES])
+    router = PathGrid(DIAMOND, "s", "t").fit(WET[:, None], costs[costs.columns[::-1]])
+    assert router.predict(WET[:, None]) == EXPECTED
+    assert router.predict([[0]], closed={"S -> A": [True]}) == [VIA_B]
+
+
+@pytest.mark.parametrize("unit", [1e-5, 1e5])
+def test_the_unit_of_a_weight_column_does_not_matter(unit):
+    rng = np.random.default_rng(0)
+    rain, weights = rng.random((2, 200))
+    table = {"rain": rain, "wind": rng.random(200), "s->t": 10 + 5 * rain + 2 * rng.random(200)}
+    plain, scaled = (
+        PathGrid()
+        .fit(read_observations(table | {"w": each}, weight="w"))
+        .predict_costs({"rain": 1, "wind": 0})
+        for each in (weights, unit * weights)
+    )
+    assert scaled == pytest.approx(plain, rel=1e-4)

@@ -37,7 +37,7 @@ PAIRS = uniform_pairs([True] * 4, 2)[0]
         ({"forbidden": [[], []]}, "forbidden must have a row for each of the 3"),
         ({"shown": [[0, 1], [1, 2.5], [2, 3]]}, "shown has 2.5 in row 1"),
         ({"shown": [[0, 1], [1, 10**12], [2, 3]]}, "shown has 1e.12 in row 1"),
-        ({"shown": [[0, 1], ["a", "b"], [2, 3]]}, "shown must hold numbers; row 1"),
+        ({"shown": [[0, 1], ["a", "b"], [2, 3]]}, "shown has 'a' in row 1"),
         ({"shown": np.ones((3, 2), bool)}, "not a boolean mask"),
         ({"shown": np.full((3, 2), -1)}, "holds no action"),
         ({"rewards": [[1, 0], [0, np.nan], [0, 1]]}, "rewards has nan in row 1, column 1"),

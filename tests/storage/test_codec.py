@@ -90,5 +90,5 @@ def test_graphs_keep_their_order_and_plain_attributes(kind, nodes, pairs):
 def test_cached_properties_are_left_out():
     network = Network.from_graph(nx.path_graph(3))
     before = set(vars(network))
-    network.edge_number("0->1")
+    network.vertex(0)
     assert set(vars(round_trip(network))) == before < set(vars(network))

@@ -14,9 +14,9 @@ from oracles.arrays import Floats, Ints, Mask
 from ...data.encoding import Encoder
 from ...data.pairs import row_chunks
 from ...errors import InputError, listing
+from ...files.arguments import numbers, positive_integer
 from ...files.context import read_context
 from ...limits import MAX_ACTIONS, MAX_DENSE_CELLS, check_limit
-from ...sets.arguments import numbers, positive_integer
 from ...sets.propensities import epsilon_greedy_propensities, softmax_propensities, uniform_propensities
 from ...sets.set_select import top_actions
 from ..problems import SetProblem, TrueRewards

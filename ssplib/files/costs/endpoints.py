@@ -12,7 +12,7 @@ from oracles.arrays import Ints
 
 from ...errors import InputError, listing
 from ...graphs.network import Network
-from ..edge_names import AXES, finder
+from ..edge_names import AXES
 from ..reader import Reader
 
 PREFIXES = {
@@ -23,7 +23,7 @@ ENDS = {
     role: tuple(prefix + word for prefix in prefixes for word in ("", "_node", "_node_id"))
     for role, prefixes in PREFIXES.items()
 }
-PLACE = re.compile(r"(-?\d{1,3}(?:\.\d+)?), *(-?\d{1,3}(?:\.\d+)?)")
+POINT = re.compile(",".join([r" *([-+]?\d+\.?\d*(?:e-\d+)?) *"] * 2))
 PLACES = {
     role: [tuple(f"{prefix}_{word}" for prefix in prefixes for word in AXES[axis]) for axis in "yx"]
     for role, prefixes in PREFIXES.items()
@@ -41,7 +41,7 @@ def set_aside_endpoints(reader: Reader, network: Network) -> None:
         if len(place := reader.spelled(latitudes + longitudes)) == 2:
             reader.schema.columns |= dict.fromkeys(place, "coordinate")
         for name in reader.spelled(ENDS[role]):
-            nodes = reader.spellings(name)[:1_000].numbers_in(finder(network).nodes)
+            nodes = reader.spellings(name)[:1_000].numbers_in(network.node_names)
             if 2 * np.count_nonzero(nodes >= 0) > len(nodes):
                 reader.schema.columns[name] = role
 
@@ -68,9 +68,9 @@ def read_vertices(
         reader.refuse(latitude, np.isnan(places).sum(axis=1) == 1, "is half of a place")
     if name:
         labels = reader.spellings(name)
-        vertices = labels.numbers_in(finder(network).nodes).copy()
+        vertices = labels.numbers_in(network.node_names).copy()
         if (unknown := (vertices < 0) & (labels.codes >= 0)).any():
-            places[unknown] = [_place(cell) for cell in labels[unknown].tolist()]
+            places[unknown] = [as_point(cell) or (np.nan, np.nan) for cell in labels[unknown].tolist()]
             problem = f"is not in the graph, which has {listing(network.nodes)}"
             reader.refuse(name, unknown & np.isnan(places[:, 0]), problem)
     if (placed := (vertices < 0) & ~np.isnan(places[:, 0])).any():
@@ -83,8 +83,8 @@ def read_vertices(
     return vertices
 
 
-def _place(cell: Any) -> tuple[float, float]:
-    """The latitude and longitude in a cell such as `37.82,-122.23`, or NaN. Whole numbers may be a node."""
-    text = ",".join(map(str, cell)) if isinstance(cell, tuple) else str(cell).strip("()[]")
-    found = PLACE.fullmatch(text) if "." in text else None
-    return (float(found[1]), float(found[2])) if found else (np.nan, np.nan)
+def as_point(end: Any) -> tuple[float, float] | None:
+    """The latitude and longitude in a pair, or in text such as `37.82,-122.23`. Integers may be a node."""
+    text = ",".join(map(str, end)) if isinstance(end, tuple) else str(end).strip("()[] ")
+    found = POINT.fullmatch(text) if "." in text else None
+    return (float(found[1]), float(found[2])) if found else None

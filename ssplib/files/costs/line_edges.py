@@ -16,19 +16,10 @@ from oracles.arrays import Ints, Mask
 
 from ...data import Labels, Pairs
 from ...errors import InputError
+from ...graphs.finder import EDGE_IDS, SHORTEST, finder, split_edge
 from ...graphs.network import Network
 from ...names import Names
-from ..edge_names import (
-    EDGE_IDS,
-    HEADS,
-    SHORTEST,
-    TAILS,
-    finder,
-    graph_of,
-    node_places,
-    refuse_case_twins,
-    split_edge,
-)
+from ..edge_names import HEADS, TAILS, graph_of, node_places, refuse_case_twins
 from ..groups import Groups, renamed
 from ..lists import read_lists
 from ..reader import Reader
@@ -138,7 +129,7 @@ def _lists(
     follows = np.flatnonzero(pairs.ranks > 0)
     tails, heads = pairs.items[follows - 1], pairs.items[follows]
     groups = Groups.by(tails, heads)
-    nodes = finder(network).nodes if network else Names()
+    nodes = network.node_names if network else Names()
     stops = [(each,) if nodes.number(each) >= 0 else split_edge(f"0->{each}")[1:] for each in names]
     # Our own outputs write arrows, and leave out a key of 0.
     has_arrows = any("->" in str(cell) for cell in cells.names.known[:10])

@@ -11,8 +11,9 @@ from oracles.arrays import Floats, Ints
 
 from ...data import Columns, Pairs
 from ...errors import InputError, listing, note
+from ...graphs.finder import finder, split_edge
 from ...graphs.network import Network
-from ..edge_names import finder, graph_of, split_edge
+from ..edge_names import graph_of
 from ..groups import distinct_pairs
 from ..header import loose
 from ..lists import read_lists

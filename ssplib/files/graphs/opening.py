@@ -1,6 +1,5 @@
 """Open a graph in any format, by its extension."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import networkx as nx
@@ -45,13 +44,6 @@ def read_graph(source: Any, *, directed: bool = True) -> nx.Graph:
             f"{source} says that its graph is directed; only an edge list can be read as undirected"
         )
     return graph
-
-
-def find_node(graph: nx.Graph, text: str, role: str = "node") -> Hashable:
-    """The node that a user typed: `3` finds 3, 3.0 or "3", and `007` does not find 7."""
-    if (node := Names(graph).find(text)) is None:
-        raise InputError(f"{role} {text!r} is not in the graph; it has {listing(graph)}")
-    return node
 
 
 def find_weight(graph: nx.Graph, text: str) -> str:
