@@ -30,7 +30,7 @@ class Log(Requests):
         values: by pair, the cost or reward; NaN where only the row's total is known.
         totals: by row, the sum over its pairs if only that was seen, and otherwise NaN.
         trips: by row, whether its pairs are one vehicle's route.
-        weights: by row, how much it counts in fitting.
+        weights: by row, how much it counts.
         positions: by pair, the slot that it was shown in, from 0.
         exposures: by pair, the attention that its slot gets: the mean value is that times the item's appeal.
         propensities: by pair, the chance that the action was anywhere in the shown set.
@@ -92,6 +92,11 @@ class Log(Requests):
         if self.weights is None:
             return self.exposures
         return self.weights[self.rows] * (1 if self.exposures is None else self.exposures)
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """By row, how much it counts beside an average one."""
+        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
 
     @cached_property
     def counts(self) -> Ints:

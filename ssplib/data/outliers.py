@@ -1,5 +1,6 @@
 """Wild values, such as 9999 for "unknown", which would otherwise decide a policy."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,36 +12,31 @@ from .log import Log
 
 # Wild values are this few, and this many times the next largest. Incidents that recur are not.
 MOST_WILD, MOST_WILD_SHARE, GAP = 2, 1e-4, 10
-FEWEST_ORDINARY = 10
+# On roads there may be this many, if none has more than a few: a driver parked, and the clock ran on.
+MOST_SCATTERED_SHARE = 0.02
+FEWEST_ORDINARY, MOST_NOTES = 10, 5
 
 
 def without_wild_values(log: Log) -> Log:
-    """The log with each wild value named in a note, and drawn in to the range of its item's other values."""
-    values, totals = log.values, log.totals
-    sizes = np.nan_to_num(np.abs(values))
+    """The log with wild values named in a note, and drawn in to the range of their items' other values."""
+    sizes = np.nan_to_num(np.abs(log.values))
     wild = _beyond_a_gap(sizes)
-    if is_route := log.schema.network is not None:  # roads differ in length, and so in what is wild
-        wild = np.union1d(wild, _beyond_a_gap(_relative(sizes, log.items)))
+    groups: Ints = np.zeros(len(sizes), np.int8)
+    if log.schema.network is not None:  # roads differ in length, and so in what is wild
+        wild, groups = np.union1d(wild, _beyond_a_gap(_relative(sizes, log.items))), log.items
+        scattered = _beyond_a_gap(sizes, MOST_SCATTERED_SHARE)
+        if np.bincount(log.items[scattered]).max(initial=0) <= MOST_WILD:
+            wild = np.union1d(wild, scattered)
     if len(wild):
-        values, ordinary = values.copy(), ~np.isnan(values)
-        ordinary[wild] = False
-        for pair in wild.tolist():
-            others = values[ordinary & (log.items == log.items[pair])]
-            if len(others) or not is_route:
-                values[pair] = _drawn_in(
-                    values[pair], others if is_route else values[ordinary], log.place(pair)
-                )
-    if totals is not None and len(wild := _beyond_a_gap(np.nan_to_num(np.abs(totals)))):
-        totals, others = totals.copy(), np.delete(totals, wild)
-        for row in wild.tolist():
-            totals[row] = _drawn_in(totals[row], others, log.place(log.observed.starts[row]))
-    return (
-        log if values is log.values and totals is log.totals else replace(log, values=values, totals=totals)
-    )
+        log = replace(log, values=_drawn_in(log.values, wild, groups, log.place))
+    if log.totals is not None and len(wild := _beyond_a_gap(np.nan_to_num(np.abs(log.totals)))):
+        starts, groups = log.observed.starts, np.zeros(len(log), np.int8)
+        log = replace(log, totals=_drawn_in(log.totals, wild, groups, lambda row: log.place(starts[row])))
+    return log
 
 
-def _beyond_a_gap(sizes: Floats) -> Ints:
-    most = max(MOST_WILD, int(MOST_WILD_SHARE * len(sizes)))
+def _beyond_a_gap(sizes: Floats, share: float = MOST_WILD_SHARE) -> Ints:
+    most = max(MOST_WILD, int(share * len(sizes)))
     if np.count_nonzero(sizes) < most + FEWEST_ORDINARY:
         return np.empty(0, int)
     top = np.argpartition(sizes, -most - 1)[-most - 1 :]
@@ -56,8 +52,15 @@ def _relative(sizes: Floats, items: Ints) -> Floats:
     return np.divide(sizes * counts, others, out=np.zeros(len(sizes)), where=others > 0)
 
 
-def _drawn_in(value: float, others: Floats, place: str) -> float:
-    tame = float(np.clip(value, np.nanmin(others), np.nanmax(others)))
-    if tame != value:
-        note(f"{place}: {value:,.10g} is far beyond every other value, so it counts as {tame:,.6g}.")
+def _drawn_in(values: Floats, wild: Ints, groups: Ints, place: Callable[[int], str]) -> Floats:
+    tame, (low, high) = values.copy(), np.full((2, int(groups.max()) + 1), np.nan)
+    tame[wild] = np.nan
+    np.fmin.at(low, groups, tame)
+    np.fmax.at(high, groups, tame)
+    tame[wild] = np.fmin(np.fmax(values[wild], low[groups[wild]]), high[groups[wild]])
+    changed = wild[tame[wild] != values[wild]].tolist()
+    for at in changed[:MOST_NOTES]:
+        note(f"{place(at)}: {values[at]:,.10g} is far beyond the others, so it counts as {tame[at]:,.6g}.")
+    if changed[MOST_NOTES:]:
+        note(f"{len(changed) - MOST_NOTES:,} more such values were drawn in alike.")
     return tame

@@ -78,9 +78,12 @@ def fit_attention(log: Log, forecast: PairForecast | None = None) -> Attention:
     values = log.values / (np.abs(log.values).max() or 1)
     in_slot = 1.0 * (slots[:, None] == np.arange(n_slots))
     appeal = None if forecast is None else forecast(rows[log.rows], log.items)
-    layout, earned = np.hsplit(_residuals(log, np.hstack([in_slot, in_slot * values[:, None]]), appeal), 2)
+    roots = np.sqrt(log.row_weights)[log.rows, None]
+    layout, earned = np.hsplit(
+        _residuals(log, np.hstack([in_slot, in_slot * values[:, None]]), appeal, roots), 2
+    )
     if values.min() < 0:  # more attention makes a bad action worse
-        layout *= np.where(values < earned.sum(axis=1), -1, 1)[:, None]
+        layout *= np.where(roots[:, 0] * values < earned.sum(axis=1), -1, 1)[:, None]
     # Half a reward's worth of belief that neighbours are alike keeps a slot with no clicks finite.
     steps = np.diff(np.eye(n_slots), axis=0)
     typical = (values @ values + 1e-9) / (np.abs(values).sum() + 1e-9)
@@ -119,13 +122,16 @@ def _slots_are_linked(items: Ints, slots: Ints) -> bool:
     return bool(np.bincount(component[slots]).max() > 0.95 * len(slots))
 
 
-def _residuals(log: Log, targets: Floats, appeal: Floats | None) -> Floats:
-    """What each action's own level and slopes, and slopes that all actions share, leave unexplained."""
+def _residuals(log: Log, targets: Floats, appeal: Floats | None, roots: Floats) -> Floats:
+    """What each action's own level and slopes, and slopes that all actions share, leave unexplained.
+
+    Each pair's residual is scaled by the root of its weight.
+    """
     _, items, counts = np.unique(log.items, return_inverse=True, return_counts=True)
     members = indicators(items, len(counts)).T.tocsr()
 
     def within(table: Floats) -> Floats:
-        return table - (members @ table / counts[:, None])[items]
+        return roots * (table - (members @ (roots**2 * table) / (members @ roots**2 + 1e-300))[items])
 
     features = _leading(log.features)[log.rows]
     if log.offers is not None:

@@ -59,6 +59,14 @@ def mean_interval(values: ArrayLike, setting: Sequence[Floats] = ()) -> tuple[fl
     return mean - float(below), mean + float(above)
 
 
+def linearised(values: Floats, weights: Floats) -> Floats:
+    """Values whose plain mean, and its error, are those of the weighted mean."""
+    if (weights == weights[:1]).all():
+        return values
+    mean = np.average(values, weights=weights)
+    return mean + weights / weights.mean() * (values - mean)
+
+
 def _is_constant(series: Floats) -> bool:
     return bool(np.ptp(series) <= 1e-12 * abs(series.mean()))
 

@@ -23,7 +23,7 @@ from ..graphs.network import Network
 from ..graphs.routes import Routes
 from ..graphs.shortest import shortest_routes
 from ..names import Names
-from .intervals import Estimate, mean_interval
+from .intervals import Estimate, linearised, mean_interval
 from .unknown_logger import fit_chances
 
 # Past this share of the costs that matter, those that the log does not reach leave a figure unknown.
@@ -52,6 +52,7 @@ class RoutePricer:
         costs, timed, weights: by part, its estimate, whether it was observed, and its inverse chance.
         reached: by part, whether that chance is large enough for the log to say anything.
         found: policies x rows, whether there is an open route.
+        row_weights: how much each row counts.
     """
 
     parts: Pairs
@@ -61,11 +62,12 @@ class RoutePricer:
     weights: Floats
     reached: Mask
     found: Mask
+    row_weights: Floats
 
     @classmethod
     def of(cls, log: Log, policies: Sequence[Routes], nuisances: Nuisances | None = None) -> RoutePricer:
         """From a log in time order, and each policy's routes. Unless given, `nuisances` are fitted to it."""
-        edges = [Pairs(routes.starts, routes.network.arc_edges[routes.arcs]) for routes in policies]
+        edges, row_weights = [Pairs(routes.starts, routes.arc_edges) for routes in policies], log.row_weights
         if log.totals is not None and np.isnan(log.values).mean() > 0.5:
             log, edges = _whole_routes(log, edges)
         tables = [_table(pairs, np.ones(len(pairs)), log.n_items) for pairs in edges]
@@ -73,13 +75,20 @@ class RoutePricer:
         uses = np.array([pairs.find(parts.rows, parts.items) >= 0 for pairs in edges], np.int8)
         costs, found = _observed(log, parts), np.array([routes.found for routes in policies])
         if (timed := ~np.isnan(costs)).all():
-            return cls(parts, uses, costs, timed, np.ones(len(parts)), timed, found)
+            return cls(parts, uses, costs, timed, np.ones(len(parts)), timed, found, row_weights)
         forecast, chances = (nuisances or _forecast_and_chances)(log, parts, costs)
         # A chance this small is mostly guesswork, and its inverse would swamp the rest.
         floor = 0.5 / np.sqrt(len(log))
         reached, chances = chances >= floor, np.clip(chances, floor, 1)
         return cls(
-            parts, uses, doubly_robust(costs, timed, forecast, chances), timed, 1 / chances, reached, found
+            parts,
+            uses,
+            doubly_robust(costs, timed, forecast, chances),
+            timed,
+            1 / chances,
+            reached,
+            found,
+            row_weights,
         )
 
     def row_costs(self, policy: int) -> Floats:
@@ -106,7 +115,7 @@ class RoutePricer:
         weight = min([(self.timed * self.weights)[side].mean() for side in sides], default=1)
         if unjudged > MOST_UNJUDGED or weight < LEAST_WEIGHT or not priced.any():
             return Estimate(None, (-np.inf, np.inf), float(max(unjudged, 1 - weight)))
-        values = self.parts.sums(signs * self.costs)[priced]
+        values = linearised(self.parts.sums(signs * self.costs)[priced], self.row_weights[priced])
         low, high = mean_interval(values, [series[priced] for series in setting])
         guessed = self.parts.sums(np.abs(signs * self.costs) * ~self.reached)[priced].mean() / 2
         return Estimate(float(values.mean()), (low - guessed, high + guessed), float(unjudged))

@@ -80,7 +80,7 @@ class SetPricer:
         shown_slots = curve.slots(log.observed.ranks if log.positions is None else log.positions)
         attention, shown_attention = curve.estimate[slots], curve.estimate[shown_slots]
         matched, expected = places >= 0, self.forecast(chosen.rows, chosen.items)
-        unjudged = log.counts[chosen.items] == 0
+        unjudged = (log.counts[chosen.items] == 0) | (np.nonzero(picks >= 0)[1] >= self._n_known_slots)
         if self.feedback.kind == "totals":
             weights, tangled = self._total_weights(chosen)
             guessed = log.observed.sums(self.forecast(log.rows, log.items))
@@ -98,8 +98,8 @@ class SetPricer:
             unjudged = unjudged | (usual[chosen.items] != slots)
         robust, seen = attention * (expected + weights * (earned - baseline)), attention * weights * earned
 
-        def by_slot(slots: Ints, values: Floats) -> Floats:
-            return np.bincount(slots, values, len(curve.estimate)) / len(log)
+        def by_slot(rows: Ints, slots: Ints, values: Floats) -> Floats:
+            return np.bincount(slots, values * log.row_weights[rows], len(curve.estimate)) / len(log)
 
         exposure = log.observed.sums(shown_attention)
         rate = np.divide(
@@ -115,15 +115,19 @@ class SetPricer:
             weights=weights,
             matched=matched,
             unjudged=self._unjudged(chosen, weights, unjudged),
-            gradient=by_slot(slots, robust) - by_slot(shown_slots[places], seen),
-            logger_gradient=by_slot(slots, attention * rate[chosen.rows])
-            - by_slot(shown_slots, shown_attention * logger[log.rows] / exposure[log.rows]),
+            gradient=by_slot(chosen.rows, slots, robust) - by_slot(chosen.rows, shown_slots[places], seen),
+            logger_gradient=by_slot(chosen.rows, slots, attention * rate[chosen.rows])
+            - by_slot(log.rows, shown_slots, shown_attention * logger[log.rows] / exposure[log.rows]),
         )
+
+    def mean(self, by_row: Floats) -> float:
+        """The mean over the rows, by their weights."""
+        return float(np.average(by_row, weights=self.feedback.log.weights))
 
     def value(self, values: RowValues) -> Estimate:
         """The mean reward of a policy's sets, kept within what sets can earn."""
         figures = np.r_[
-            values.doubly_robust.mean(), self._interval(values.doubly_robust, values, values.gradient)
+            self.mean(values.doubly_robust), self._interval(values.doubly_robust, values, values.gradient)
         ]
         if self.feedback.kind != "totals":  # totals do not show the range of a single action's reward
             figures = figures.clip(*values.picks.sizes.mean() * np.array(self.reward_range))
@@ -147,7 +151,7 @@ class SetPricer:
             ends = ends if self.feedback.kind == "totals" else ends.clip(-widest, widest)
             low, high = float(ends.min()), float(ends.max())
         unjudged = max(first.unjudged_share, (second or first).unjudged_share)
-        return Estimate(float(gains.mean()) if unjudged <= MOST_UNJUDGED else None, (low, high), unjudged)
+        return Estimate(self.mean(gains) if unjudged <= MOST_UNJUDGED else None, (low, high), unjudged)
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:
@@ -162,6 +166,16 @@ class SetPricer:
         usable = self.feedback.log.positions is not None and self.feedback.kind != "totals"
         return curve if curve and usable else Attention.given([1])
 
+    @cached_property
+    def _n_known_slots(self) -> float:
+        """Attention in a later slot than the log has is unknown, unless it was given or proved flat."""
+        log, curve = self.feedback.log, self.feedback.attention
+        if log.positions is None or self.feedback.kind == "totals":
+            return np.inf
+        if curve and curve.is_identified and (curve.weights.min() == 1 or not curve.covariance.any()):
+            return np.inf
+        return max(int(log.positions.max()) + 1, len(self._attention.weights))
+
     def _total_weights(self, chosen: Pairs) -> tuple[Floats, Mask]:
         """By pick, the weight on its row's total, and whether totals cannot tell it from its companions."""
         log, weights, tangled = self.feedback.log, [], []
@@ -174,7 +188,7 @@ class SetPricer:
     def _unjudged(self, chosen: Pairs, weights: Floats, certain: Mask) -> float:
         """Beyond the certain cases, weights that clearly average less than 1 a pick reveal a logger that
         does not show those actions in those contexts."""
-        excess = chosen.sums(weights - 1)
+        excess = chosen.sums(weights - 1) * self.feedback.log.row_weights
         unseen = max(np.abs(weights).max(initial=0), self.feedback.uniform_weight)
         shortfall = -excess.mean() if upper_bound(excess, unseen, SHORTFALL_TAIL) < 0 else 0
         return float(min(max(certain.sum() / chosen.n_rows, shortfall), chosen.sizes.mean()))
@@ -182,12 +196,12 @@ class SetPricer:
     def _interval(self, estimates: Floats, values: RowValues, gradient: Floats) -> tuple[float, float]:
         """A normal interval fails on rare events with large weights: a log that saw few looks both poor and
         certain. So each end allows for one that the log missed, and for the picks that it cannot judge."""
-        typical, centre = float(values.direct.sum()) / max(len(values.picks), 1), float(estimates.mean())
+        typical, centre = float(values.direct.sum()) / max(len(values.picks), 1), self.mean(estimates)
         fall, rise = max(typical - self.reward_range[0], 0), max(self.reward_range[1] - typical, 0)
         # The weight on a total may be negative, and then a high reward lowers the estimate.
         heaviest = self._heaviest_weight(values)
         negative = -float(values.picks.sums(values.weights).min(initial=0))
-        deviations = self._by_user(estimates - centre)
+        deviations = self._by_user(self.feedback.log.row_weights * (estimates - centre))
         scale = len(deviations) / len(estimates)
         below = upper_bound(-scale * deviations, scale * max(heaviest * fall, negative * rise))
         above = upper_bound(scale * deviations, scale * max(heaviest * rise, negative * fall))

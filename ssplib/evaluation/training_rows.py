@@ -63,7 +63,9 @@ class TrainingRows:
                 if differ.sum() <= would_differ.sum() / 20 and bits.sum() > EVIDENCE_BITS:
                     return True
         sample = rows[rows <= self.rows.max(initial=0)]
-        nothing_new = len(sample) * self.novelty > EVIDENCE_BITS and np.isin(sample, self.rows).all()
+        # Training's own rows are as varied as it was. Rows whose ids it never met all look alike.
+        is_varied = 2 * len(np.unique(sample)) > len(sample) * self.novelty > EVIDENCE_BITS
+        nothing_new = is_varied and np.isin(sample, self.rows).all()
         return bool(nothing_new) or str(rows.sum()) == self.digest
 
 

@@ -15,10 +15,11 @@ from ..data import Log
 from ..data.pairs import row_chunks
 from ..errors import InputError
 from ..evaluation.feedback import Feedback
-from ..evaluation.intervals import Estimate, mean_interval
+from ..evaluation.intervals import Estimate, linearised, mean_interval
 from ..evaluation.set_pricer import SetPricer
 from ..files.arguments import positive_integer
 from ..sets.estimator import SetSelect
+from ..sets.off_policy import replayable
 from ..sets.regret import pick_regret
 from ..sets.set_select import top_actions
 from .baselines import PopularSet, PredictThenPick, RidgeByItem
@@ -79,7 +80,7 @@ class SetJob:
         return candidate.estimator(self.size, **candidate.settings, random_state=seed).fit(self.log)
 
     def decide(self, model: SetSelect) -> Ints:
-        return model.fitted.picks(model.fitted.encode(self.log)).ravel()
+        return model.fitted.picks(replayable(model.fitted.encode(self.log))).ravel()
 
     def figures(self, model: SetSelect) -> dict[str, float | None]:
         if self.truth is None or type(model) is not SetSelect:
@@ -108,7 +109,7 @@ class SetJob:
         feedback = self.feedback
         pricer = SetPricer(feedback, lambda rows, _: np.full(len(rows), feedback.mean_reward))
         values = {name: pricer.price(each) for name, each in picks.items()}
-        logger = float(values[self.baseline].logger.mean())
+        logger = pricer.mean(values[self.baseline].logger)
 
         def gain(first: Hashable, second: Hashable) -> Estimate:
             if first == LOGGER:
@@ -131,6 +132,7 @@ class SetJob:
         earned = dict(zip(picks, np.hstack(parts), strict=True))
 
         def mean(values: Floats) -> Estimate:
+            values = linearised(values, self.log.row_weights)
             return Estimate(float(values.mean()), mean_interval(values))
 
         return Judgement(

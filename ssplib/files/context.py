@@ -16,7 +16,8 @@ from ..graphs.network import Network
 from ..limits import MAX_COLUMNS, MAX_ROWS, check_limit
 from .conforming import conformed
 from .costs.endpoints import read_endpoints, set_aside_endpoints
-from .costs.wide import CLOSED, costs_and_closures, edge_cost_columns, read_offers
+from .costs.line_costs import CLOSED
+from .costs.wide import costs_and_closures, edge_cost_columns, read_offers
 from .frames import array_cells, frame_cells, is_frame
 from .header import Settings
 from .reader import Reader

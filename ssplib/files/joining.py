@@ -14,6 +14,7 @@ from ..errors import InputError, note
 from ..graphs.network import Network
 from ..names import Names
 from .conforming import conformed, sorted_actions
+from .costs.units import edge_means, refuse_other_unit
 from .edge_names import refuse_case_twins
 from .groups import every_item
 from .header import Settings, loose
@@ -83,6 +84,8 @@ def _joined(logs: list[Log], fitted: Schema | None) -> Log:
         refuse_case_twins(every.network.graph, "the joined log")
     logs = [conformed(log, every, strict=False) for log in logs]
 
+    for number, log in enumerate(logs[1:] if networks else (), 2):
+        refuse_other_unit(log, edge_means(logs[0]), f"log {number}", "the first")
     parts = {name: _end_to_end(name, logs, [*map(len, logs)]) for name in Log.BY_ROW}
     for field, followers in Log.BY_PAIR.items():
         if any(getattr(log, field) is not None for log in logs):

@@ -14,6 +14,7 @@ from ..names import Names, label
 from .groups import renamed
 
 SEPARATORS = ";|,\n"
+SPACED_MARK = re.compile(r"\s+[^\w\s*]+\s+")  # as in `a > b`
 ARROW = re.compile(r"\s*->\s*")
 
 
@@ -42,11 +43,13 @@ def _split(text: str, is_name: Callable[[str], bool]) -> list[str]:
     if text.startswith('["'):
         with suppress(ValueError, RecursionError):
             return [*map(str, json.loads(text))]
-    text = text[1:-1] if text[0] + text[-1] in ("[]", "{}") else text
+    text = text[1:-1] if text[0] + text[-1] in ("[]", "{}") or text.startswith("('") else text
     text = ARROW.sub("->", text) if "->" in text else text
     marks = [mark for mark in SEPARATORS if mark in text]
     if marks[1:]:
         return [
             part for piece in text.split(marks[0]) if piece.strip() for part in _split(piece.strip(), is_name)
         ]
-    return text.split(marks[0]) if marks else [text] if is_name(text.strip("'\"")) else text.split()
+    if marks or is_name(text.strip("'\"")):
+        return text.split(marks[0]) if marks else [text]
+    return pieces if (pieces := SPACED_MARK.split(text))[1:] else text.split()

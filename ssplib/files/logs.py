@@ -75,6 +75,8 @@ def read_log(
     log = read_each(source, Settings(schema, None, kinds, day_first, timezone), read, LIST_COLUMNS)
     if features is not None:
         actions = Names([*log.schema.actions, *log.new_items])
+        if described is None and actions != Names(range(len(actions))):
+            raise InputError("action_features has no column of actions; call it `action`")
         log = replace(log, catalogue=in_order(features, described, actions, np.unique(log.items)))
     if feature_kinds and schema is None:
         return replace(log, schema=replace(log.schema, attributes=feature_kinds | log.schema.attributes))

@@ -14,9 +14,10 @@ from ..graphs.network import Network
 from .catalogue import edge_catalogue
 from .conforming import conformed, without_unknown_edges
 from .costs.endpoints import set_aside_endpoints
+from .costs.line_costs import CLOSED
 from .costs.line_edges import ROUTE_COLUMNS, names_edges
 from .costs.long import Roles, read_long
-from .costs.wide import CLOSED, edge_columns, edge_cost_columns, network_of_header, read_costs, read_offers
+from .costs.wide import edge_columns, edge_cost_columns, network_of_header, read_costs, read_offers
 from .header import Settings
 from .joining import read_each
 from .reader import Reader

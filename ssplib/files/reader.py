@@ -17,6 +17,8 @@ from .groups import Values, renamed
 from .header import Header, Settings
 from .kinds import MISSING, NOT_CONTEXT
 
+FLAGS = dict.fromkeys(["0", "false", "f", "no", "n", "none", "-"], 0)
+FLAGS |= dict.fromkeys(["1", "true", "t", "yes", "y"], 1)
 RESPELLED = dict.fromkeys(map(str.lower, MISSING)) | {"true": "true", "false": "false"}
 
 
@@ -123,8 +125,9 @@ class Reader(Header, ABC):
 
     def flags(self, name: str) -> Mask:
         """A column of true and false, in which an empty cell is false."""
-        flags = np.nan_to_num(self.numbers(name))
-        self.refuse(name, (flags != 0) & (flags != 1), "is neither true nor false")
+        labels = self.levels(name)
+        flags = np.array([*(FLAGS.get(str(each).lower(), -1) for each in labels.names), 0])[labels.codes]
+        self.refuse(name, flags < 0, "is neither true nor false")
         return flags == 1
 
     def labels(self, name: str, what: str) -> tuple[Ints, list[Any]]:

@@ -12,19 +12,19 @@ from oracles.arrays import Ints
 from ..data import Log, Requests, Schema
 from ..graphs.finder import EDGE_IDS, finder
 from ..graphs.network import Network
-from .actions.constraints import FLAGS, LIST_COLUMNS
+from .actions.constraints import LIST_COLUMNS, allowing_all
 from .actions.impressions import read_set_requests
 from .actions.vowpal_wabbit import is_vowpal_wabbit, read_vowpal_wabbit
 from .conforming import conformed
 from .context import read_rows
 from .costs.endpoints import ENDS, read_vertices
-from .costs.line_costs import cost_columns
-from .costs.line_edges import LISTS, ROUTE_COLUMNS, names_edges
-from .costs.long import TRIPS, Roles, read_long
-from .costs.wide import CLOSED, edge_columns
+from .costs.line_costs import CLOSED, cost_columns
+from .costs.line_edges import LISTS, ROUTE_COLUMNS, TRIPS, names_edges
+from .costs.long import Roles, read_long
+from .costs.wide import edge_columns
 from .edge_names import AXES, HEADS, TAILS
 from .header import Settings
-from .reader import Reader
+from .reader import FLAGS, Reader
 from .records import open_reader
 from .rows import finished_log
 from .unused import check_unused
@@ -44,6 +44,8 @@ def read_requests(source: Any, schema: Schema, *, day_first: bool | None = None)
     if schema.network is None and is_vowpal_wabbit(source, schema):
         return read_vowpal_wabbit(source, schema, outcomes=False)
     lists = LIST_COLUMNS if schema.network is None else CLOSED
+    if isinstance(source, list) and schema.network is None:
+        source = allowing_all(source)
     reader = open_reader(source, Settings(schema, day_first=day_first), lists)
     parts = read_set_requests(reader) if schema.network is None else _route_requests(reader, schema.network)
     check_unused(reader)
@@ -95,7 +97,7 @@ def _is_long(reader: Reader, network: Network) -> bool:
         return True
     # `closed` then lists edges, unless it is true or false of lines that are all edges.
     flags = {str(cell).lower() for name in reader.spelled(CLOSED) for cell in reader.levels(name).names}
-    if not flags or not flags <= {"0", "1", *FLAGS}:
+    if not flags or not flags <= FLAGS.keys():
         return False
     tails, heads = (reader.spellings(names[0]).numbers_in(network.node_names) for names in ends)
     return all(finder(network).between(*pair) for pair in zip(tails.tolist(), heads.tolist(), strict=True))

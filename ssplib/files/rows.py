@@ -83,8 +83,8 @@ def read_users(reader: Reader) -> Labels | None:
 
 
 def read_weights(reader: Reader, given: str | None) -> Floats | None:
-    """How much each line counts, if the user named such a column."""
-    if given is None:
+    """How much each line counts, if the user named such a column, now or in training."""
+    if given is None and not reader.spelled(reader.known.parts.get("weight", ())):
         return None
     weights = reader.finite_numbers(name := reader.require("weight", given=given))
     reader.refuse(name, ~(weights >= 0), "is not a weight of 0 or more")

@@ -56,7 +56,9 @@ class Stack:
         validation = Validation.of(log, folds, self.seed)
         tried = [member for member in members if not hasattr(member, "correct")]
         best = _mix(tried, search := Search(log, validation, self.seed))
-        if log.times is not None and (search.is_unsteady() or best.hindsight() < DRIFTING):
+        # Late rows that the user marked down are no guide to what comes next.
+        is_current = log.times is not None and log.row_weights[folds[-1]].mean() > 0.5
+        if is_current and (search.is_unsteady() or best.hindsight() < DRIFTING):
             # Nothing can foresee the fold in which a change came, so only the last one judges.
             latest = Validation(log, Folds(folds, forward=1), validation.places)
             for half_life in HALF_LIVES:
@@ -66,7 +68,7 @@ class Stack:
                     break
                 best = rival
         *without, whole = Stacked.each(best.forecasts, best.names, log)
-        if log.times is not None:
+        if is_current:
             whole = replace(whole, shifts=recent_shifts(whole, log))
         for member in members:
             if hasattr(member, "correct"):  # a bias that held-out rows share cannot be put on trial

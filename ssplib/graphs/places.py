@@ -20,7 +20,7 @@ from .network import Network
 from .once import per_network
 
 EARTH_RADIUS = 6_371_000.0
-SNAP_METRES = 1_000.0
+SNAP_METRES, AS_NEAR_METRES = 1_000.0, 100.0
 METRES_PER_UNIT = np.array([0.3048, 1.0, 1_000.0, 1_609.3])
 # EPSG gives geographic systems the codes 4000 to 4999. In WKT, a projected system wraps a geographic one.
 GEOGRAPHIC_CRS = re.compile(r"(^|epsg:+)4\d{3}$|epsg:4326|longlat|latlong|crs:?84|^wgs ?84$|^geogc", re.I)
@@ -71,8 +71,11 @@ def places_of(network: Network) -> Places:
     return Places.of(network.graph)
 
 
-def snap(network: Network, latitudes: ArrayLike, longitudes: ArrayLike) -> Ints:
-    """The vertex nearest to each point: within a kilometre, or half of that vertex's longest edge."""
+def snap(network: Network, latitudes: ArrayLike, longitudes: ArrayLike, named: Ints | None = None) -> Ints:
+    """The vertex nearest to each point: within a kilometre, or half of that vertex's longest edge.
+
+    A `named` vertex is kept if it is about as near. Otherwise the name was a stop's own id, and no node's.
+    """
     tree, vertices, reach = _snapping_index(network)
     points = np.column_stack([longitudes, latitudes]).astype(float)
     for longitude, latitude in points[~(np.abs(points) <= (180, 90)).all(axis=1)]:
@@ -86,7 +89,10 @@ def snap(network: Network, latitudes: ArrayLike, longitudes: ArrayLike) -> Ints:
             f"nearest node, {network.nodes[vertices[nearest[row]]]!r}, is {distance / 1000:,.1f} km away"
             + ("; are latitude and longitude swapped?" if swapped else "")
         )
-    return vertices[nearest]
+    if named is None:
+        return vertices[nearest]
+    apart = np.linalg.norm(_in_space(places_of(network).points[named]) - _in_space(points), axis=1)
+    return np.where((named < 0) | (apart > metres + AS_NEAR_METRES), vertices[nearest], named)
 
 
 @per_network

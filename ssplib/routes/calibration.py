@@ -34,10 +34,12 @@ def calibrate(
 ) -> Ranges:
     """Ranges from `held_out(rows, edges)`, a forecast that was fitted without each row's fold."""
     rng = np.random.default_rng(0)
+    # Rows that count for little are mostly left out.
+    counted = np.random.default_rng(1).random(len(log)) < log.row_weights
     # The items of these trips are places in the log's arrays by pair.
-    trips, totals, whole = _trips(log, network, edge_costs, rng)
+    trips, totals, whole = _trips(log, network, edge_costs, counted, rng)
     readings = rng.choice(len(log.observed), min(MAX_READINGS, len(log.observed)), replace=False)
-    readings = readings[~np.isnan(log.values[readings])]
+    readings = readings[~np.isnan(log.values[readings]) & counted[log.rows[readings]]]
     places, order = np.unique(np.r_[trips.items, readings], return_inverse=True)
     rows, edges = np.searchsorted(log.observed.starts, places, "right") - 1, log.items[places]
     forecasts = edge_costs.plausible(held_out(rows, edges), edges)
@@ -98,16 +100,18 @@ def _without_each(by_fold: Array) -> Array:
 
 
 def _trips(
-    log: Log, network: Network, edge_costs: EdgeCosts, rng: np.random.Generator
+    log: Log, network: Network, edge_costs: EdgeCosts, counted: Mask, rng: np.random.Generator
 ) -> tuple[Pairs, Floats, Mask]:
     """Trips, what each cost, and which are whole. Stretches of whole trips show how length matters."""
     starts, sizes = log.observed.starts, log.observed.sizes
     is_trip = np.zeros(len(log), bool) if log.trips is None else log.trips & (sizes > 0)
     if log.totals is not None:
         is_trip = is_trip | (~np.isnan(log.totals) & (sizes > 0))
-    rows = np.flatnonzero(is_trip & ~np.isnan(log.row_totals)) if is_trip.any() else np.empty(0, int)
+    rows = (
+        np.flatnonzero(is_trip & counted & ~np.isnan(log.row_totals)) if is_trip.any() else np.empty(0, int)
+    )
     if len(rows) < MIN_TRIPS and not np.isnan(log.values).all():
-        trips = _routes_through_rows(log, network, edge_costs, rng)
+        trips = _routes_through_rows(log, network, edge_costs, counted, rng)
         return trips, trips.sums(log.values[trips.items]), np.ones(trips.n_rows, bool)
     rows = rows[spaced_rows(len(rows), MAX_TRIPS)]
     lengths = np.ceil(sizes[rows] ** rng.random(len(rows))).astype(int)
@@ -119,7 +123,7 @@ def _trips(
 
 
 def _routes_through_rows(
-    log: Log, network: Network, edge_costs: EdgeCosts, rng: np.random.Generator
+    log: Log, network: Network, edge_costs: EdgeCosts, counted: Mask, rng: np.random.Generator
 ) -> Pairs:
     """Static routes between random places, each in a random row, less the edges that were not timed there."""
     driven = np.flatnonzero(log.counts[network.arc_edges])
@@ -131,7 +135,10 @@ def _routes_through_rows(
     )
     usable = np.flatnonzero(pool.sizes)
     count = int(np.clip(MAX_READINGS / pool.sizes[usable].mean(), MIN_TRIPS, MAX_TRIPS))
-    wanted, rows = pool.take(rng.choice(usable, count))[0], np.sort(rng.integers(len(log), size=count))
+    wanted, rows = (
+        pool.take(rng.choice(usable, count))[0],
+        np.sort(rng.choice(np.flatnonzero(counted), count)),
+    )
     places = _places(log, rows[wanted.rows], wanted.items)
     trips = Pairs(wanted.starts, places).where((places >= 0) & ~np.isnan(log.values[places]))
     if len(trips) < max(2 * int(np.count_nonzero(trips.sizes)), 1) and len(trips) < len(wanted) / 4:

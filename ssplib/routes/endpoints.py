@@ -81,7 +81,9 @@ def vertices(network: Network, ends: Any, role: str) -> Ints:
     if points:
         from ..graphs.places import snap
 
-        found[list(points)] = snap(network, *np.array(list(points.values())).T)
+        found[list(points)] = snap(
+            network, [at[0] for at in points.values()], [at[1] for at in points.values()]
+        )
     return found
 
 

@@ -12,6 +12,7 @@ from ..data.pairs import row_chunks
 from ..errors import InputError, listing
 from ..evaluation.route_pricer import RoutePricer, hindsight_routes, with_trip_ends
 from ..evaluation.training_rows import refuse_training_rows
+from ..files.costs.units import refuse_other_unit
 from ..graphs.network import edge_name
 from ..graphs.routes import Routes
 from ..graphs.shortest import shortest_routes
@@ -120,7 +121,8 @@ def evaluate_routes(
         raise InputError(f"router must be a fitted PathGrid; got {type(router).__name__}")
     log = model.encode(route_log(X, costs, schema=model.schema))
     refuse_training_rows(model.training_rows, log)
-    log = journeys(model, log, source, target).in_time_order()
+    refuse_other_unit(log, model.edge_costs.means, "this log", "training")
+    log = journeys(model, log, source, target)
     routes, static = model.routes(log), static_routes(model, log)
     pricer = RoutePricer.of(log, [routes, static])
     if not (priced := np.asarray(pricer.found.all(axis=0))).any():
@@ -130,7 +132,7 @@ def evaluate_routes(
     if best is not None and pricer.timed.all():
         # With a negative cycle in a row, the search may miss a route that one of the other two found.
         rivals = RoutePricer.of(log, [best]).row_costs(0), pricer.row_costs(POLICY), pricer.row_costs(STATIC)
-        least = float(np.fmin.reduce(rivals)[priced].mean())
+        least = float(np.average(np.fmin.reduce(rivals)[priced], weights=log.row_weights[priced]))
     untimed = np.flatnonzero((routes.usage() != static.usage()) & (log.counts == 0))
     return RouteEvaluation(
         mean_cost=pricer.cost(POLICY).value,
@@ -152,17 +154,18 @@ def evaluate_routes(
 
 def route_score(model: RouteModel, log: Log, target: Any = None) -> float:
     """Minus the mean cost, for model selection. Like any scikit-learn score, it accepts training rows."""
-    log = journeys(model, model.encode(log), None, target).in_time_order()
-    pricer = RoutePricer.of(log, [model.routes(log), static_routes(model, log)])
-    if pricer.cost(POLICY).value is None:
+    log = journeys(model, model.encode(log), None, target)
+    if (
+        cost := RoutePricer.of(log, [model.routes(log), static_routes(model, log)]).cost(POLICY).value
+    ) is None:
         raise InputError("too few of the costs on the policy's routes were observed, so it has no score")
-    return -float(np.ma.average(np.ma.masked_invalid(pricer.row_costs(POLICY)), weights=log.weights))
+    return -cost
 
 
 def journeys(model: RouteModel, log: Log, source: Any, target: Any) -> Log:
-    """The log with each row's ends: those given, or a trip's own, or else the model's."""
+    """The rows that count, in time order, with their ends: those given, a trip's own, or the model's."""
     log = with_trip_ends(log) if source is None and target is None else log
-    return model.with_endpoints(log, source, target)
+    return model.with_endpoints(log, source, target).with_relative_weights().in_time_order()
 
 
 def static_routes(model: RouteModel, log: Log) -> Routes:
@@ -193,8 +196,8 @@ def travel_time_figures(model: RouteModel, log: Log, confidence: float = 0.9) ->
     inside = (low <= taken) & (taken <= high)
     return {
         "trips": len(trips),
-        "eta_error": float(np.abs(eta - taken).mean()),
-        "eta_coverage": float(inside.mean()),
+        "eta_error": float(np.average(np.abs(eta - taken), weights=trips.weights)),
+        "eta_coverage": float(np.average(inside, weights=trips.weights)),
     }
 
 

@@ -36,8 +36,7 @@ class History:
         measures[:, 0], measures[:, 1] = log.matrix().T, forecast.T
         np.copyto(measures[:, 0], measures[:, 1], where=np.isnan(measures[:, 0]))
         is_open = log.allowed()
-        weights = np.ones(len(log)) if log.weights is None else log.weights
-        return cls(context, measures, None if is_open.all() else is_open.T.copy(), weights, hinted)
+        return cls(context, measures, None if is_open.all() else is_open.T.copy(), log.row_weights, hinted)
 
     def __len__(self) -> int:
         return self.measures.shape[2]

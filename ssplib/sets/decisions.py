@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from oracles.arrays import Floats, Ints
 
 from ..data import Columns, Decisions, Pairs, Schema
 from ..data.matrices import dense
+from ..files.clocks import EPOCH
 from ..limits import MAX_DENSE_CELLS, check_limit
 from ..names import label
 from ..storage.atomic import FilePath
@@ -147,8 +150,15 @@ def _cells(columns: Columns, schema: Schema) -> dict[str, list[Any]]:
     numbers = zip(columns.number_names, dense(columns.numbers).T, strict=True)
     table = {name: [cell if cell == cell else None for cell in values.tolist()] for name, values in numbers}
     table |= {name: labels.tolist() for name, labels in columns.labels.items()}
+    for name in table.keys() & schema.parts.get("time of day", ()):
+        table[name] = [stamp and stamp[11:] for stamp in _stamps(3_600 * np.array(table[name], float))]
     for name, seconds in columns.dates.items():
-        instants = np.nan_to_num(seconds).astype("datetime64[s]")
-        stamps = np.datetime_as_string(instants, timezone="UTC" if schema.is_utc(name) else "naive").tolist()
-        table[name] = [None if gap else stamp for stamp, gap in zip(stamps, np.isnan(seconds), strict=True)]
+        is_zoned = schema.timezone or schema.is_utc(name)
+        table[name] = _stamps(seconds, (schema.timezone or "UTC") if is_zoned else None)
     return table
+
+
+def _stamps(seconds: Floats, zone: str | None = None) -> list[str | None]:
+    clock = ZoneInfo(zone) if zone else None
+    moments = (EPOCH + timedelta(seconds=round(each)) if each == each else None for each in seconds.tolist())
+    return [moment.replace(tzinfo=clock).isoformat() if moment else None for moment in moments]

@@ -17,7 +17,7 @@ from ..evaluation.training_rows import refuse_training_rows
 from ..storage.json_text import json_ready
 from .inputs import make_log
 from .model import SetModel
-from .off_policy import Baseline, checked_picks, model_pricer, plain_pricer
+from .off_policy import Baseline, checked_picks, model_pricer, plain_pricer, replayable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,10 +136,8 @@ def evaluate_sets(
             make_log(X, rewards, shown, propensities, allowed, **more, schema=model.schema_for(at_most))
         )
         refuse_training_rows(model.training_rows, log)
-        return model, log, model.picks(log, size, at_most)
+        return model, (log := replayable(log).with_relative_weights()), model.picks(log, size, at_most)
 
-    if more.get("sample_weight") is not None:
-        raise InputError("sample_weight is for fitting: an evaluation counts every row alike")
     model, log, picks = replay(selector, size)
     if against is None:
         return _evaluation(pricer := model_pricer(model, log), pricer.price(picks), picks.shape[1])
@@ -153,12 +151,12 @@ def evaluate_sets(
 
 def set_score(model: SetModel, log: Log) -> float:
     """The estimate alone, for model selection. Like any scikit-learn score, it accepts training rows."""
-    log = model.encode(log)
-    if not (values := model_pricer(model, log).price(model.picks(log))).is_judged:
+    pricer = model_pricer(model, log := replayable(model.encode(log)).with_relative_weights())
+    if not (values := pricer.price(model.picks(log))).is_judged:
         raise InputError(
             f"this log cannot judge {values.unjudged_share:.0%} of the picks, so they have no score"
         )
-    return float(np.average(values.doubly_robust, weights=log.weights))
+    return pricer.mean(values.doubly_robust)
 
 
 def evaluate_picks(
@@ -183,15 +181,15 @@ def _renumbered(picks: Ints, theirs: Log, log: Log) -> tuple[Log, Ints]:
 
 
 def _evaluation(pricer: SetPricer, values: RowValues, size: int) -> SetEvaluation:
-    feedback, weights = pricer.feedback, values.picks.sums(values.weights)
-    estimate, inverse = pricer.value(values), float(values.inverse_propensity.mean())
+    feedback, weights = pricer.feedback, values.picks.sums(values.weights) * pricer.feedback.log.row_weights
+    estimate, inverse = pricer.value(values), pricer.mean(values.inverse_propensity)
     curve, has_weight = feedback.attention, values.is_judged and weights.sum() > 0
     return SetEvaluation(
         value=estimate.value,
         interval=estimate.interval,
         inverse_propensity=inverse if values.is_judged else None,
         self_normalised=inverse * len(values.picks) / float(weights.sum()) if has_weight else None,
-        logger_value=float(values.logger.mean()),
+        logger_value=pricer.mean(values.logger),
         gain_interval=pricer.gain(values).interval,
         effective_sample_size=float(weights.sum() ** 2 / np.sum(weights**2)) if weights.sum() > 0 else 0.0,
         unjudged_share=float(values.unjudged_share),

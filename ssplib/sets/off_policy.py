@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from oracles.arrays import Floats, Ints
 
 from ..data import Log
-from ..errors import InputError
+from ..errors import InputError, listing, note
 from ..evaluation.feedback import Feedback
 from ..evaluation.set_pricer import RowValues, SetPricer
 from .arguments import action_numbers, check_actions
@@ -30,12 +32,35 @@ def row_values(picks: Any, log: Log, forecast: Baseline = 0.0) -> RowValues:
     return plain_pricer(log, forecast).price(checked_picks(picks, log))
 
 
+def replayable(log: Log) -> Log:
+    """An encoded log in which no feature gives away what was shown.
+
+    If only the shown actions have today's price, a policy would favour them for it, and so seem to agree
+    with the logger. Every known action then gets its usual values.
+    """
+    offers, n_shown = log.offers, len(log.observed)
+    if offers is None or log.offered is None or not len(offers) == n_shown < log.n_allowed().sum():
+        return log
+    if not offers.number_names or sparse.issparse(offers.numbers) or log.encoding is None:
+        return log
+    usual = log.encoding.usual.rows_or_missing(
+        np.where(log.offered.items < log.schema.n_items, log.offered.items, -1)
+    )
+    differs = np.abs(offers.numbers - usual.select(offers.number_names)) > 1e-6 * np.abs(offers.numbers)
+    if not differs.any():
+        return log
+    names = listing(compress(offers.number_names, differs.any(axis=0)))
+    note(f"The log has {names} only for the shown actions, so the policy is judged at their usual values.")
+    return replace(log, offers=replace(offers, numbers=np.where(differs, np.nan, offers.numbers)))
+
+
 def model_pricer(model: SetModel, log: Log) -> SetPricer:
-    """A curve that the user gave is exact. One from training stands in only where this log has none."""
+    """A curve that the user gave is exact. One from training stands in where this log's is too short."""
     known = model.attention if model.attention and model.attention.is_identified else None
     forecast = partial(model.expected, log)
     feedback = Feedback.of(log, known if known and not known.covariance.any() else None, forecast)
-    if known and not (feedback.attention and feedback.attention.is_identified):
+    own = feedback.attention
+    if known and not (own and own.is_identified and len(own.weights) >= min(len(known.weights), model.size)):
         feedback = replace(feedback, attention=known)
     return SetPricer(feedback, forecast, model.reward_range)
 

@@ -278,8 +278,7 @@ def test_a_cancelled_trip_has_no_total(a_line_an_edge):
     trips = pd.DataFrame({"trip": range(30), "edges": "7;007", "duration": [-1, 0, None, *range(53, 80)]})
     if a_line_an_edge:
         trips = trips.assign(edge=[["7", "007"]] * 30).explode("edge").drop(columns="edges")
-    with pytest.warns(Note, match="negative, or 0 for a whole trip"):
+    with pytest.warns(Note, match="taken to mean not timed"):
         log = read_observations(trips, ROADS)
     np.testing.assert_array_equal(log.totals, [np.nan] * 3 + [*range(53, 80)])
     assert np.isnan(log.values).all()
-    assert read_observations(trips.rename(columns={"duration": "cost"}), ROADS).totals[0] == -1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -12,33 +13,40 @@ from oracles.arrays import Mask
 
 from ...data import Pairs
 from ...errors import InputError, listing, note
-from ...names import Names
+from ...names import Names, loosely
 from ..groups import Groups, distinct_pairs, every_item
 from ..lists import read_lists
-from ..reader import Reader
+from ..reader import FLAGS, Reader
 
 LISTS = {
     "allowed": ("allowed_actions", "allowed_items", "available_actions", "eligible_actions", "candidates"),
     "forbidden": ("forbidden_actions", "forbidden_items", "excluded_actions", "out_of_stock"),
 }
 LIST_COLUMNS = (*LISTS, *chain(*LISTS.values()))
-FLAGS = ("true", "false", "yes", "no")
 AVAILABLE = ("in_stock", "is_in_stock", "available", "is_available", "eligible", "is_eligible", "allowed")
 UNAVAILABLE = ("out_of_stock", "is_out_of_stock", "sold_out", "is_sold_out", "unavailable", "forbidden")
 
 
 def read_unavailable(reader: Reader, groups: Groups) -> Mask | None:
-    """The candidates' lines that a column of true and false, such as `in_stock`, rules out."""
+    """The candidates' lines that a flag or a count, such as `in_stock`, rules out."""
     barred = []
     for name in reader.spelled(AVAILABLE + UNAVAILABLE):
         cells = reader.levels(name)
-        if not cells.names or not {str(cell).lower() for cell in cells.names} <= {"0", "1", *FLAGS}:
-            continue
+        are_flags = {str(cell).lower() for cell in cells.names} <= FLAGS.keys()
         # The same 0 or 1 throughout a request may be a list of that one action.
-        could_list = name not in reader.named(AVAILABLE[:-1]) and groups.shared(cells)[1] is None
-        if not (could_list and min(reader.known.actions.numbers(cells.names)) >= 0):
+        is_list = name in reader.named(LIST_COLUMNS) and not are_flags
+        is_list |= (
+            name not in reader.named(AVAILABLE[:-1])
+            and groups.shared(cells)[1] is None
+            and min(reader.known.actions.numbers(cells.names), default=0) >= 0
+        )
+        if cells.names and not is_list:
             reader.schema.columns[name] = "available"
-            barred.append(reader.flags(name) != (name in reader.named(AVAILABLE)))
+            is_count = (
+                not are_flags and name in reader.named(AVAILABLE) and reader.infer_kind(name) == "number"
+            )
+            flags = reader.numbers(name) > 0 if is_count else reader.flags(name)
+            barred.append(flags != (name in reader.named(AVAILABLE)))
     return np.any(barred, axis=0) if barred else None
 
 
@@ -52,10 +60,24 @@ def read_listed(
     reader.refuse(name, differs, "differs from the rest of its impression")
     lists, names = read_lists(cells, is_name)
     unknown = [each for each in names if not is_name(each)]
-    if unknown and sum(str(each).lower() in FLAGS for each in unknown) == len(names):
+    if unknown and sum(
+        each in ("true", "false", "yes", "no") for each in map(str.lower, map(str, unknown))
+    ) == len(names):
         reader.refuse(name, (lists.sizes > 0)[groups.of_line], "is not a list of actions, such as a;b")
     refuse_names(reader, unknown)
     return lists, names
+
+
+def allowing_all(records: list[Any]) -> list[Any]:
+    """A request without the `allowed` list that others have may get any action, as it would alone."""
+    with suppress(TypeError):
+        if len(set(map(len, records))) > 1:
+            keys = {key for record in records for key in record}
+            everything = {
+                key: "*" for key in keys if loosely(key) in map(loosely, ("allowed", *LISTS["allowed"]))
+            }
+            return [everything | record for record in records]
+    return records
 
 
 def numbered(role: str, lists: Pairs, names: Names, known: Names, new: Names) -> Pairs | None:

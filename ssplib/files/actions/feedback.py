@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import re
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from oracles.arrays import Floats, Ints, Mask
 
+from ...errors import InputError
+from ...names import loosely
 from ..groups import Groups
 from ..outcomes import OUTCOME
 from ..reader import Reader
 
-REWARDS = ("click", "clicked", "clicks", "is_click", "conversion", "converted", "purchased", "revenue")
+MEASURES = ("click", "clicked", "clicks", "is_click"), ("conversion", "converted", "purchased"), ("revenue",)
+REWARDS = tuple(chain(*MEASURES))
 TOTALS = ("total_reward", "set_reward", "slate_reward")
 PROPENSITIES = ("propensity_score", "pscore", "probability", "prob", "action_prob", "action_probability")
 POSITIONS = ("slot", "rank", "pos", "slot_id", "slot_index")
@@ -98,6 +102,14 @@ def _rewards(
         name = reader.claim("total", TOTALS)
     totals = True if name and totals is None else totals
     name = name or reader.require("reward", REWARDS, given)
+    for before in reader.known.named("reward", "total") if not given else ():
+        if (
+            sum(any(loosely(each) in map(loosely, words) for each in (name, before)) for words in MEASURES)
+            > 1
+        ):
+            raise InputError(
+                f"{reader.source} has {name!r} where {before!r} was the reward; use one, or pass --reward"
+            )
     values = reader.finite_numbers(name)
     values = values if shown.all() else np.where(shown, values, np.nan)
     missing = shown & np.isnan(values)

@@ -18,7 +18,7 @@ from ..conforming import action_numbers, sorted_actions
 from ..dependence import are_typos, depends_on_item, is_independent_of_action
 from ..groups import Groups, Values
 from ..reader import Reader
-from ..rows import context_names, never_repeats, read_users, read_weights, single_rows
+from ..rows import USERS, context_names, never_repeats, read_users, read_weights, single_rows
 from ..times import row_times
 from .constraints import LISTS, numbered, read_listed, read_unavailable, refuse_names
 from .feedback import POSITIONS, PROPENSITIES, REWARDS, TOTALS, read_feedback, refuse_whole_sets
@@ -66,6 +66,10 @@ def read_set_log(reader: Reader, roles: Roles, described: Iterable[Any]) -> dict
     """The fields of a `Log`. In training also its `actions`, with those that are only `described`."""
     weights = read_weights(reader, roles.weight)
     groups, ids = _groups(reader, reader.claim("impression", IMPRESSIONS, roles.impression))
+    if weights is not None:
+        weights, differs = groups.shared(weights)
+        problem = "differs from the rest of its impression; keep or drop whole impressions, and weigh those"
+        reader.refuse(reader.schema.named("weight")[0], differs, problem)
     action, flag = reader.require("action", ACTIONS, roles.action), reader.claim("shown", SHOWN)
     shown = reader.flags(flag) if flag else np.ones(len(reader), bool)
     fields, items = _actions(reader, action, groups, described)
@@ -82,7 +86,7 @@ def read_set_log(reader: Reader, roles: Roles, described: Iterable[Any]) -> dict
     # Weights undo a logger's preferences only where it could have shown anything.
     is_free = groups.are_single and fields["candidates"] is None and forbidden is None
     rows = _context(reader, groups, items, fields["offered"], fields.get("propensities") if is_free else None)
-    return fields | ids | rows | {"weights": groups.means(weights)}
+    return fields | ids | rows | {"weights": weights}
 
 
 def _is_log(reader: Reader) -> bool:
@@ -126,6 +130,11 @@ def _actions(
         (np.arange(len(names)), Names()) if actions == here else action_numbers(names, actions)
     )
     refuse_names(reader, fields["new_items"])
+    if name and tuple in map(type, fields["new_items"]):
+        is_list = np.array([type(each) is tuple for each in names])
+        reader.refuse(
+            name, is_list[codes], "is a list; give each candidate a row, or call the list `allowed`"
+        )
     for field, role in (("candidates", "allowed"), ("excluded", "forbidden")):
         fields[field] = (listed := lists[role]) and numbered(role, *listed, actions, fields["new_items"])
     items = numbers[codes]
@@ -186,11 +195,16 @@ def _context(
             reader.schema.attributes[name], reader.schema.columns[name] = kind, "attribute"
         else:
             context[name] = shared
+    if users is not None:
+        column, (users, differs) = users, groups.shared(users)
+        if differs is not None and not are_typos(column, differs):
+            problem = "differs from the rest of its impression; give each request its own `impression`"
+            reader.refuse(reader.named([*reader.known.parts.get("user", ()), *USERS])[0], differs, problem)
     times = row_times(reader)
     return {
         "context": reader.assembled(context, len(groups)),
         "times": None if times is None else times[groups.first],
-        "users": None if users is None else users[groups.first],
+        "users": users,
         "offered": offered if attributes else None,
         "offers": reader.columns(attributes)[groups.in_order()] if attributes else None,
     }

@@ -20,7 +20,7 @@ PREFIXES = {
     "target": ("target", "destination", "to", "end", "dropoff", "dst", "dest"),
 }
 ENDS = {
-    role: tuple(prefix + word for prefix in prefixes for word in ("", "_node", "_node_id"))
+    role: (*(prefix + word for prefix in prefixes for word in ("", "_node", "_node_id")), f"{prefixes[2]}_id")
     for role, prefixes in PREFIXES.items()
 }
 POINT = re.compile(",".join([r" *([-+]?\d+\.?\d*(?:e-\d+)?) *"] * 2))
@@ -73,11 +73,13 @@ def read_vertices(
             places[unknown] = [as_point(cell) or (np.nan, np.nan) for cell in labels[unknown].tolist()]
             problem = f"is not in the graph, which has {listing(network.nodes)}"
             reader.refuse(name, unknown & np.isnan(places[:, 0]), problem)
-    if (placed := (vertices < 0) & ~np.isnan(places[:, 0])).any():
-        from ...graphs.places import snap  # SciPy's tree is slow to import
+    if (placed := ~np.isnan(places[:, 0])).any():
+        from ...graphs.places import places_of, snap  # SciPy's tree is slow to import
 
+        if places_of(network).not_degrees and (vertices[placed] >= 0).all():
+            return vertices
         try:
-            vertices[placed] = snap(network, *places[placed].T)
+            vertices[placed] = snap(network, places[placed, 0], places[placed, 1], vertices[placed])
         except InputError as error:
             raise InputError(f"{reader.source}, {role}: {error}") from None
     return vertices

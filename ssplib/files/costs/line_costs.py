@@ -8,17 +8,17 @@ import numpy as np
 
 from oracles.arrays import Floats, Mask
 
-from ...errors import InputError, note
+from ...errors import InputError
 from ..clocks import NAMED_AS_A_TIME
 from ..header import loose, words_of
 from ..outcomes import KNOWN_BEFORE
 from ..reader import Reader
 from ..times import LATER_TIME
-from .wide import CLOSED
 
 TIME_NAMES = NAMED_AS_A_TIME, LATER_TIME, re.compile("start|begin|depart|enter")
+CLOSED = ("closed", "closed_edges", "closed_roads", "closures", "is_closed")
 DURATIONS = ("travel_time", "duration", "seconds", "minutes")
-COSTS = ("cost", *DURATIONS, "weight")
+COSTS = ("cost", *DURATIONS)
 TIME_UNIT = re.compile(r"(?i)(?:^|[\s_(\[]+)(?:(ms)|(s|secs?|seconds)|(mins?|minutes)|(h|hours))[)\]]?$")
 
 
@@ -30,7 +30,10 @@ def cost_columns(reader: Reader, names: tuple[str, ...] = COSTS) -> list[str]:
 def line_costs(reader: Reader, given: str | None, is_total: Mask, purpose: str) -> tuple[Floats, Mask]:
     """By line, the cost and whether the edge is closed. Only a log needs costs."""
     costs = np.full(len(reader), np.nan)
-    if name := reader.claim("cost", cost_columns(reader), given):
+    name = reader.claim("cost", cost_columns(reader), given)
+    if not name and purpose == "log" and not _start_and_end(reader):
+        name = reader.claim("cost", ["weight"])  # as in a graph; beside times it is the load's
+    if name:
         if purpose != "plans":
             _check_unit(reader, name)
             costs = reader.numbers(name)
@@ -41,30 +44,20 @@ def line_costs(reader: Reader, given: str | None, is_total: Mask, purpose: str) 
     return costs, (costs == np.inf) | (reader.flags(closed) if closed else False)
 
 
-def without_impossible_times(reader: Reader, costs: Floats, is_total: Mask) -> Floats:
-    """A time below 0, or a whole trip in none, marks a cancelled trip or a faulty clock: it was not timed."""
-    named = reader.schema.named("cost")
-    if named and named[0] not in cost_columns(reader, DURATIONS):
-        return costs
-    if not (impossible := (costs < 0) | (is_total & (costs == 0))).any():
-        return costs
-    note(
-        f"Left out {impossible.sum():,} times that are negative, or 0 for a whole trip; the first is in "
-        f"{reader.place(int(impossible.argmax()))}."
-    )
-    return np.where(impossible, np.nan, costs)
-
-
-def _elapsed(reader: Reader) -> Floats:
-    """The seconds between two columns such as `start_time` and `end_time`."""
+def _start_and_end(reader: Reader) -> list[str]:
+    """Two columns such as `start_time` and `end_time`, if the table has just those."""
     names = [name for name in reader.free() if any(each.search(name.lower()) for each in TIME_NAMES)]
     names = [name for name in names if not KNOWN_BEFORE.search(words_of(name))]
     names = [name for name in names if reader.infer_kind(name) == "date"]
     ends = [name for name in names if LATER_TIME.search(name)]
-    if len(names) != 2 or len(ends) != 1:
+    return sorted(names, key=ends.count) if len(names) == 2 and len(ends) == 1 else []
+
+
+def _elapsed(reader: Reader) -> Floats:
+    if not (names := _start_and_end(reader)):
         raise reader.lacks("has no cost column, nor one start and one end time; name the cost with --cost")
     _check_unit(reader, "seconds")
-    start, end = sorted(names, key=ends.count)
+    start, end = names
     reader.schema.columns[end] = "end time"
     for name in names:
         reader.dates(name)

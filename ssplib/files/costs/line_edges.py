@@ -26,6 +26,7 @@ from ..reader import Reader
 
 LISTS = {"edges": ("edge_ids", "links", "link_ids", "segments"), "route": ("nodes", "node_ids", "path")}
 ROUTE_COLUMNS = (*LISTS, *chain(*LISTS.values()))
+TRIPS = ("trip_id", "journey_id", "ride_id")
 UNNAMED = -2  # and -1 is an edge that the graph lacks
 
 
@@ -63,7 +64,7 @@ def line_edges(
     ends, places = _ends(reader, tail, head, network is None)
     id_column = reader.claim("edge", EDGE_IDS)
     ids = reader.spellings(id_column) if id_column else None
-    lists = [each for role in LISTS if (each := _lists(reader, role, network, ends is None and ids is None))]
+    lists = [each for role in LISTS if (each := _lists(reader, role, network, ends or ids))]
     if network is None:
         network = _network_of(reader, ends, ids, lists)
         nx.set_node_attributes(network.graph, places)
@@ -88,6 +89,8 @@ def line_edges(
                 codes >= 0, _numbers(reader, network, Labels(codes, labels.names), column, strict), single
             )
             open_lines &= codes < 0
+    if id_column and ends is None and (single == UNNAMED).all() and not finder(network).ids[0]:
+        del reader.schema.columns[id_column]  # a `segment` of customers, say
     roles = reader.schema.named("tail", "head") or reader.schema.named("edge", *LISTS)
     for name in roles if open_lines.any() else ():
         reader.refuse(name, open_lines & (reader.spellings(name).codes < 0), "is no node or edge")
@@ -114,16 +117,24 @@ def _ends(reader: Reader, tail: str | None, head: str | None, learning: bool) ->
 
 
 def _lists(
-    reader: Reader, role: str, network: Network | None, alone: bool
+    reader: Reader, role: str, network: Network | None, own: Labels | None
 ) -> tuple[str, Pairs, Names] | None:
     """A column's lists of edges, and their names. Beside other edges, `route` may be a bus line."""
     if not (found := reader.holding(role, LISTS[role])):
         return None
     cells = reader.levels(found[0])
-    pairs, names = read_lists(cells, finder(network).is_name if network else lambda _: False, role == "route")
-    if not alone and pairs.sizes.max(initial=0) < 2 and found[0] not in reader.known.parts.get(role, ()):
+    is_name = finder(network).is_name if network else lambda _: False
+    pairs, names = read_lists(cells, is_name, role == "route")
+    if (
+        own is not None
+        and pairs.sizes.max(initial=0) < 2
+        and found[0] not in reader.known.parts.get(role, ())
+    ):
         return None
     name = reader.require(role, LISTS[role])
+    if own is not None and _are_legs(reader, cells, own):
+        kept = Labels.of(Labels(np.where(own.codes < 0, cells.codes, -1), cells.names).tolist())
+        pairs, names = read_lists(kept, is_name, role == "route")
     if role == "edges":
         return name, pairs, names
     follows = np.flatnonzero(pairs.ranks > 0)
@@ -137,6 +148,14 @@ def _lists(
     steps = zip(tails[groups.first].tolist(), heads[groups.first].tolist(), strict=True)
     edges = [(stops[tail][0], *(*stops[head], key)[:2]) for tail, head in steps]
     return name, Pairs.of_sizes(np.maximum(pairs.sizes - 1, 0), groups.of_line), Names(edges)
+
+
+def _are_legs(reader: Reader, lists: Labels, own: Labels) -> bool:
+    """Whether one list comes with several ends or ids, as when a trip's route is joined to its legs."""
+    both = np.flatnonzero((lists.codes >= 0) & (own.codes >= 0))
+    trips = [reader.levels(name).codes[both] for name in reader.holding("trip", TRIPS)]
+    differs = Groups.by(lists.codes[both], *trips).shared(own[both])[1]
+    return differs is not None and bool(differs.mean() > 1 / 3)
 
 
 def _numbers(

@@ -10,21 +10,18 @@ import numpy as np
 from oracles.arrays import Array, Floats, Ints, Mask
 
 from ...data import Columns, Labels, Pairs
-from ...errors import note
 from ...graphs.network import Network
-from ...names import Names
 from ..dependence import are_typos, depends_on_item, varies_within_trips
 from ..groups import Groups, Values, cells_of, distinct_pairs, is_filled
 from ..reader import Reader
 from ..rows import context_names, never_repeats, read_users, read_weights
 from ..times import read_times, time_columns, without_gaps
+from .codes import without_codes
 from .endpoints import set_aside_endpoints
-from .line_costs import line_costs, without_impossible_times
-from .line_edges import LineEdges, line_edges
+from .line_costs import line_costs
+from .line_edges import TRIPS, LineEdges, line_edges
+from .trips import repeats_totals, split_at_pauses, split_by_vehicle, without_copies
 
-TRIPS = ("trip_id", "journey_id", "ride_id")
-LONGEST_PAUSE = 6 * 3_600
-MIN_TRIPS = 20
 MIN_RAW_SHARE = 0.75  # stamps that are this often distinct were not binned
 
 
@@ -43,7 +40,8 @@ def read_long(
     reader: Reader, network: Network | None, roles: Roles, purpose: Literal["log", "requests", "plans"]
 ) -> tuple[Network, dict[str, Any]]:
     """The network, and the fields of a `Log`. Requests and plans need no costs."""
-    is_log, weights = purpose == "log", read_weights(reader, roles.weight)
+    is_log = purpose == "log"
+    weights = read_weights(reader, roles.weight) if is_log else None
     edges = line_edges(reader, network, roles.tail, roles.head, strict=reader.fitted is None or not is_log)
     costs, is_closed = line_costs(reader, roles.cost, edges.is_list, purpose)
     trip = reader.claim("trip", TRIPS)
@@ -52,20 +50,34 @@ def read_long(
     if purpose == "plans" and not is_trip.all():
         raise reader.lacks("must give each route as `edges` or `route`, or each of its edges a `trip`")
 
+    if purpose == "plans":
+        for name in reader.schema.named("closed"):
+            reader.refuse(
+                name, is_closed, "closes a route that is to be timed; remove that route, or the column"
+            )
+    is_closed &= ~(is_trip & np.isfinite(costs))  # it was driven, so `closed` is the state of its job
     if purpose != "requests":
         set_aside_endpoints(reader, edges.network)
     features, users = _edge_features(reader), read_users(reader)
     values = {name: reader.values(name) for name in context_names(reader)}
     keys, times = _times(reader, roles.time, is_trip)
     groups = _rows(edges, trips, keys)
-    if trip and times is not None and reader.clocked and not _repeats_totals(groups, costs, is_trip):
-        trips, groups = _split_at_pauses(trips, groups, times)
+    if trip:
+        others = (np.nan_to_num(cells_of(each)) for each in (users, *values.values()) if each is not None)
+        groups = split_by_vehicle(groups, edges, times, others)
+    is_leg = is_trip & ~edges.is_list
+    are_totals = repeats_totals(reader, groups, costs, is_leg)
+    if trip and times is not None and reader.clocked and not are_totals:
+        groups = split_at_pauses(groups, times)
+        are_totals = repeats_totals(reader, groups, costs, is_leg)
     if is_log and not is_trip.all():
         # Vehicles that share a raw stamp need not share their context.
         are_raw = len(groups) >= MIN_RAW_SHARE * len(reader)
         apart = [name for name in values if are_raw or _is_wanted(reader, name)]
         if apart := [name for name in apart if groups.shared(values[name])[1] is not None]:
-            groups = _rows(edges, trips, keys + [np.nan_to_num(cells_of(values[name])) for name in apart])
+            groups = Groups.by(
+                groups.of_line, *(np.nan_to_num(cells_of(values[n])) * ~is_trip for n in apart)
+            )
     lines: Ints = np.arange(len(reader), dtype=np.int32)[groups.in_order(times if trip else None)]
     first = lines[np.flatnonzero(np.diff(groups.of_line[lines], prepend=-1))]
     groups = Groups(groups.of_line, first)
@@ -88,11 +100,13 @@ def read_long(
     if features:
         known = lines[edges.single[lines] >= 0]
         fields |= {"offered": groups.pairs(known, edges.single), "offers": reader.columns(features)[known]}
-    is_total = edges.is_list | (is_trip & _repeats_totals(groups, costs, is_trip))
-    costs = without_impossible_times(reader, costs, is_total)
+    is_total = edges.is_list | (is_trip & are_totals)
+    costs = without_codes(reader, costs, edges.single, is_total, reader.lines)
     # A trip keeps an edge that was not timed, since its route is still known.
-    is_kept = ~np.isnan(costs) | (is_trip if purpose == "plans" else is_trip & ~edges.is_list)
+    is_kept = ~np.isnan(costs) | (is_trip if purpose == "plans" else is_leg)
     lines = lines[(is_kept & ~is_closed)[lines]]
+    if is_leg.any():
+        lines = without_copies(lines, groups, edges, times, costs, is_leg)
     lines, items = edges.of_lines(lines)
     fields |= {
         "observed": Pairs.of_rows(groups.of_line[lines], items, len(groups)),
@@ -102,15 +116,6 @@ def read_long(
         fields["totals"] = groups.shared(np.where(is_total, costs, np.nan))[0]
         costs = np.where(is_total, np.nan, costs)
     return edges.network, fields | {"values": costs[lines]}
-
-
-def _repeats_totals(groups: Groups, costs: Floats, is_trip: Mask) -> bool:
-    """Whether each trip's lines have one cost between them, which is then its total."""
-    if not is_trip.any():
-        return False
-    shared, differs = groups.shared(costs)
-    several = shared[(np.bincount(groups.of_line) > 1) & is_trip[groups.first]] if differs is None else []
-    return len(np.unique(several)) >= MIN_TRIPS and bool(np.isnan(several).mean() < 0.5)
 
 
 def _edge_features(reader: Reader) -> list[str]:
@@ -147,24 +152,6 @@ def _rows(edges: LineEdges, trips: Labels, times: list[Array]) -> Groups:
             return moments
         key = np.where(by_time, -1 - moments.of_line, key)
     return Groups.by(np.where(edges.is_list, len(key) + np.arange(len(key)), key) if edges.lists else key)
-
-
-def _split_at_pauses(trips: Labels, groups: Groups, times: Floats) -> tuple[Labels, Groups]:
-    """A timetable's trip ids come round every day, so an id that returns after a long pause is a new trip."""
-    if not (np.abs(times - times[groups.first][groups.of_line]) > LONGEST_PAUSE).any():
-        return trips, groups
-    lines = np.arange(len(times), dtype=np.int32)[groups.in_order(times)]
-    steps, goes_on = np.diff(times[lines]), np.diff(groups.of_line[lines]) == 0
-    # Ships and trains may take that long over every edge.
-    longest = max(LONGEST_PAUSE, 3 * np.nanquantile(steps[goes_on], 0.25))
-    if not (pauses := goes_on & (steps > longest)).any():
-        return trips, groups
-    note(f"Trip ids come back after a pause of hours in {pauses.sum():,} places, which start new trips.")
-    runs = np.empty(len(lines), np.int32)
-    runs[lines] = np.cumsum(np.r_[0, pauses | ~goes_on])
-    groups = Groups.by(runs)
-    names = Names(trips[groups.first].tolist())
-    return Labels(np.where(trips.codes >= 0, groups.of_line, -1), names), groups
 
 
 def _is_wanted(reader: Reader, name: str) -> bool:

@@ -18,8 +18,9 @@ from ..groups import distinct_pairs
 from ..header import loose
 from ..lists import read_lists
 from ..reader import Reader
+from .codes import without_codes
+from .line_costs import CLOSED
 
-CLOSED = ("closed", "closed_edges", "closed_roads", "closures", "is_closed")
 ByFeature = dict[str, tuple[list[str], Ints]]  # a feature's columns and their edges; "" is the cost
 
 
@@ -83,6 +84,9 @@ def read_costs(reader: Reader, network: Network) -> dict[str, Any]:
         note(f"Left out {count:,} costs of edges that the model lacks: {listing(unknown)}.")
         reader.schema.columns |= dict.fromkeys(unknown, "ignored")
     lines = np.repeat(reader.lines, observed.sizes)
+    costs = without_codes(reader, costs, observed.items, np.zeros(len(costs), bool), lines)
+    if not (timed := ~np.isnan(costs)).all():
+        observed, costs, lines = observed.where(timed), costs[timed], lines[timed]
     return {"observed": observed, "values": costs, "excluded": closed, "lines": lines}
 
 

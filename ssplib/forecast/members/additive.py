@@ -156,8 +156,7 @@ def _observations(log: Log, offset: Floats, powers: list[float]) -> Observations
     ):
         typical = size.mean(where=seen) if seen.any() else 1
         precisions.append(seen * (size / typical).clip(0.05, 20) ** power)
-    weights = np.ones(len(log)) if log.weights is None else log.weights / log.weights.mean()
-    return Observations(log.observed, (log.values, totals), (precisions[0], precisions[1]), weights)
+    return Observations(log.observed, (log.values, totals), (precisions[0], precisions[1]), log.row_weights)
 
 
 def _powers(step: Step) -> list[float]:

@@ -193,6 +193,6 @@ def _observations(log: Log) -> tuple[Floats, Floats, Matrix]:
     members = sparse.csr_array((shares, np.arange(len(hidden)), log.observed.starts))[rows]
     sums = sparse.vstack([indicators(seen, len(hidden)), members], format="csr")
     # A total of n pairs is n times as noisy as one.
-    of_totals = (1 if log.weights is None else log.weights[rows] / log.weights.mean()) / members.sum(axis=1)
+    of_totals = log.row_weights[rows] / members.sum(axis=1)
     values = np.r_[log.appeals[seen], log.row_totals[rows]]
     return values, np.r_[weights[seen], of_totals], sums

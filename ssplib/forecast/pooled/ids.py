@@ -9,6 +9,7 @@ import numpy as np
 from oracles.arrays import Ints
 
 from ...data import Log, Requests
+from ...errors import note
 from ...names import Names
 from ...storage.saved import saved
 
@@ -43,4 +44,6 @@ class Users:
     def numbers(self, requests: Requests) -> Ints:
         """Each row's user, or -1 for a missing or new one."""
         labels = requests.users if self.column is None else requests.context.labels.get(self.column)
+        if labels is None and self and self.column is None:
+            note("The model knows its users, but these rows have no user id, so all count as new ones.")
         return np.full(len(requests), -1) if labels is None or not self else labels.numbers_in(self.names)
