@@ -115,7 +115,7 @@ def test_another_unit_is_refused_whatever_the_columns_are_called(router):
         evaluate_routes(router, minutes)
 
 
-@pytest.mark.parametrize("weight", [0, 0.001])
+@pytest.mark.parametrize("weight", [0, 0.001, 0.02])
 def test_trips_that_hardly_count_set_neither_the_range_nor_the_error(weight):
     def snowy(table):
         is_late = table.trip >= 120

@@ -83,7 +83,9 @@ def refit_shift(log: Log, basis: ContextBasis, step: Step) -> Floats:
     groups = np.pad(basis.groups, (0, len(np.unique(days))), constant_values=basis.groups[-1] + 1)
     slopes = _relevance_ridge(X, model.shift + means + step.residuals[1], weights, groups)
     model.shift = X @ slopes
-    return slopes[: len(basis.groups)]
+    general, by_day = np.split(slopes, [len(basis.groups)])
+    general[0] += seen.row_weights @ X[:, len(general) :] @ by_day / len(X)  # a day counts as its rows do
+    return general
 
 
 def learn_profiles(log: Log, basis: ContextBasis, general: Floats, step: Step) -> Floats:

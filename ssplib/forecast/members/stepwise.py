@@ -30,7 +30,7 @@ class Stepwise(PerItem):
         # The selection is by least squares, so it cannot take the other links.
         links = [link for link in links if link not in ("gamma", "logit")] or ["identity"]
         simple = Terms.simple(problem.inputs)
-        losses = {link: search.attempt(self, ForwardSelection(link, simple, 12)) for link in links[:3]}
+        losses = {link: search.attempt(self, ForwardSelection(link, simple, 12)) for link in links}
         link = min(losses, key=losses.__getitem__)
         search.attempt(self, ForwardSelection(link, simple, 3))
         if search.least_loss < CURVED * search.linear_loss:

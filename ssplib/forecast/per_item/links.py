@@ -15,7 +15,7 @@ from .cells import Cells
 
 # "log" is least squares on logarithms; "gamma" goes on from there to fit the mean itself.
 # "bent" learns how each item's curve departs from the exponential.
-# "reciprocal" is a speed, when the cost is a time.
+# "reciprocal" is a speed, when the cost is a time. Only saved models have it.
 LinkName = Literal["identity", "log", "gamma", "bent", "reciprocal", "logit"]
 
 MIN_ROWS_FOR_RATIOS = 30
@@ -35,7 +35,7 @@ def suitable_links(log: Log) -> list[LinkName]:
     if (sums < 0).any() or np.median(counts[counts > 0]) < MIN_ROWS_FOR_RATIOS or (values < 0).sum() > strays:
         return ["identity"]
     zeros = (values <= 0).sum() - counts[sums <= 0].sum()
-    return ["identity", "gamma"] if zeros > strays else ["identity", "gamma", "log", "bent", "reciprocal"]
+    return ["identity", "gamma"] if zeros > strays else ["identity", "gamma", "log", "bent"]
 
 
 @saved("link", "name origin gain bounds bend")
@@ -65,8 +65,8 @@ class Link:
         low, high = np.nan_to_num(low, nan=np.nanmin(low)), np.nan_to_num(high, nan=np.nanmax(high))
         margin = 1.5 * (high - low) + 3 * cells.scale / np.sqrt(np.maximum(cells.counts, 1))
         floor = np.where(low > 0, low / 2, -np.inf if name == "identity" else 0.005 * link.gain)
-        ends = [low, high] if name == "reciprocal" else [np.maximum(low - margin, floor), high + margin]
-        bounds[:] = np.sort(link.targets(np.array(ends), np.arange(cells.n_items)), axis=0)
+        ends = np.array([np.maximum(low - margin, floor), high + margin])
+        bounds[:] = np.sort(link.targets(ends, np.arange(cells.n_items)), axis=0)
         return link
 
     def relative(self, values: Floats, items: Ints) -> Floats:
@@ -79,7 +79,7 @@ class Link:
         if self.name in ("identity", "logit"):
             return relative
         relative[relative <= 0] = 0.1
-        return 1 / relative - 1 if self.name == "reciprocal" else np.log(relative)
+        return np.log(relative)
 
     def curve(self, scores: Floats, items: Ints | slice = slice(None)) -> Floats:
         """Turn scores into relative values, in place."""

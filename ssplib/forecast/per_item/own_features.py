@@ -1,4 +1,4 @@
-"""The numbers that belong to one item, such as an edge's last reading, whether or not they are named so."""
+"""The numbers that belong to one item, such as an edge's last reading."""
 
 from __future__ import annotations
 
@@ -14,16 +14,13 @@ from ...data import Log, Requests
 from ...data.matrices import dense
 from ...storage.saved import saved
 
-FEWEST_COLUMNS, COLUMNS_AN_EDGE = 30, 3
-# Standard errors by which a column's correlation with an edge must stand out, to count as its own.
-STANDS_OUT = 6
 PERIODS, DAMPING = 8, 8
 
 
 @saved("own-features", "names centre spread columns")
 @dataclass(frozen=True, eq=False)
 class OwnFeatures:
-    """Standardises the attributes `names`, or some `columns` of the context. Arrays have a row an item."""
+    """Standardises the attributes `names`. Arrays have a row an item; only saved models have `columns`."""
 
     names: tuple[str, ...]
     centre: Floats
@@ -50,30 +47,6 @@ class OwnFeatures:
             centre,
             spread,
         )
-
-    @classmethod
-    def discovered(cls, log: Log, weights: Floats | None) -> OwnFeatures | None:
-        """Where the context is about as wide as a table of costs, the columns that best follow each edge."""
-        is_table = (
-            log.schema.network is not None
-            and log.totals is None
-            and len(log) * log.n_items <= 2 * len(log.items)
-        )
-        if (
-            not is_table
-            or sparse.issparse(log.features)
-            or log.features.shape[1] < max(FEWEST_COLUMNS, log.n_items / 2)
-        ):
-            return None
-        # Later rows are left out, so that they can judge the choice.
-        early = log[: min(len(log) * 4 // 5, 5_000)]
-        weights = np.ones(log.features.shape[1]) if weights is None else weights
-        scores = np.abs(_standardised(early.matrix()).T @ _standardised(early.features)) / len(early) ** 0.5
-        scores *= weights > 0
-        columns = np.argpartition(-scores, COLUMNS_AN_EDGE)[:, :COLUMNS_AN_EDGE]
-        stands_out = np.take_along_axis(scores, columns, axis=1) > STANDS_OUT
-        spread = np.where(stands_out, 1 / weights[columns].clip(1e-30), np.inf)
-        return cls((), np.zeros(columns.shape), spread, columns) if stands_out.mean() > 0.25 else None
 
     def of_rows(self, requests: Requests) -> Floats:
         """Rows x items x numbers."""
@@ -106,9 +79,3 @@ def damping(shares: Floats) -> Floats:
     """
     weights = (1 + DAMPING * max(float(shares @ shares) - 2, 0) * shares**2) ** -0.5
     return weights / weights.max(initial=1e-300)
-
-
-def _standardised(table: Floats) -> Floats:
-    seen = ~np.isnan(table)
-    centred = np.where(seen, table - table.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1), 0)
-    return (centred / (centred.std(axis=0) + 1e-300)).astype(np.float32)

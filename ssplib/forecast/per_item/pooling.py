@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints, Matrix
+from oracles.arrays import Floats, Ints
 
-from ...data.matrices import dense, principal_axes
 from ..folds import Folds
 from ..item_means import empirical_bayes
 from .cells import Block, Cells, over_cells
@@ -17,11 +16,8 @@ from .projection import spread_rows
 from .ridge import RidgeSystem
 
 MAX_CELLS = 60_000
-MAX_TRAITS = 24
-MAX_FAVOURITES = 40
-MAX_INTERACTIONS = 320
 FLAT = 1e-6
-TRAIT_PENALTY, CONTEXT_PENALTY, EXPOSURE_PENALTY, OWN_PENALTY = 0.3, 1.0, 10.0, 2.0
+POPULARITY_PENALTY, CONTEXT_PENALTY, EXPOSURE_PENALTY = 0.3, 1.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -37,59 +33,41 @@ class Prior:
     intercept_penalty: float
 
 
-def pool(
-    components: Floats,
-    cells: Cells,
-    link: Link,
-    folds: Folds,
-    attributes: Matrix | None,
-    seed: int | None,
-) -> Prior:
-    """Fit score = context' U traits, where an item's traits are its features and how often it was seen.
+def pool(components: Floats, cells: Cells, link: Link, folds: Folds, seed: int | None) -> Prior:
+    """One regression on the context, on how often each item was seen, and on where.
 
     A logger that knows anything shows an action more often, and in the contexts, where it does well. So
     where it showed an action is evidence too, and the fit learns how much.
     """
-    attributes = attributes if attributes is not None and attributes.shape[1] else None
-    shape = (len(folds) + 1, 1 + components.shape[1], cells.n_items)
-    if not cells.is_thin and attributes is None:
-        return Prior(np.broadcast_to(0.0, shape), 0.1 if link.name == "logit" else FLAT)
+    is_logit, shape = link.name == "logit", (len(folds) + 1, 1 + components.shape[1], cells.n_items)
+    if not cells.is_thin:
+        return Prior(np.broadcast_to(0.0, shape), 0.1 if is_logit else FLAT)
     (rows, items), values = cells.flat(), over_cells([block.values for block in cells.blocks])
     sample = np.random.default_rng(seed).permutation(len(rows))[:MAX_CELLS]
     sample = sample[np.argsort(rows[sample], kind="stable")]
-    weights = None
+    rows, items, weights = rows[sample], items[sample], None
     if cells.blocks[0].weights is not None:
         weights = over_cells([np.asarray(b.weights).repeat(len(b.items)) for b in cells.blocks])[sample]
-    traits = _traits(cells, attributes, seed)
-    # Which context feature meets which trait: all meet the constant, and the leading ones meet the features.
-    meets = np.zeros((shape[1], traits.shape[1]), bool)
-    meets[0] = meets[:, 0] = True
-    meets[: 1 + MAX_INTERACTIONS // max(traits.shape[1] - 2, 1), 2:] = True
-    feature, trait = np.nonzero(meets)
+    block = Block(rows, items, link.targets(values[sample], items)[:, None], weights)
 
-    context = np.hstack([np.ones((len(sample), 1), np.float32), components[rows[sample]]])
-    design = context[:, feature] * traits.astype(np.float32)[items[sample]][:, trait]
-    directions, typicality = _where_shown(components, cells, rows[sample], items[sample])
-    # The most seen items get intercepts here, or their worth would be put down to their contexts.
-    favourites = np.argsort(-cells.counts, kind="stable")[:MAX_FAVOURITES]
-    design = np.hstack([design, typicality[:, None], items[sample, None] == favourites], dtype=np.float32)
-    block = Block(rows[sample], items[sample], link.targets(values[sample], items[sample])[:, None], weights)
-    penalties = np.where(feature == 0, TRAIT_PENALTY, CONTEXT_PENALTY)
-    penalties = np.r_[penalties, EXPOSURE_PENALTY, np.full(len(favourites), OWN_PENALTY)]
-    penalties *= 1 if link.name == "logit" else 2
-    penalties[0] = FLAT
-    system = RidgeSystem(
-        design, None, penalties, np.zeros((1, len(penalties), 1)), folds.among(block.rows), weights
+    popularity = np.log(5 + np.maximum(cells.counts, cells.counts[cells.counts > 0].min()))
+    popularity -= popularity.mean()
+    directions, typicality = _where_shown(components, cells, rows, items)
+    design = np.column_stack([np.ones(len(rows)), components[rows], popularity[items], typicality]).astype(
+        np.float32
     )
-    solution = system.solve_logistic(block.values) if link.name == "logit" else system.solve(block.values)
-    shared, exposure, own = np.split(solution.slopes[..., 0], [len(feature), len(feature) + 1], axis=1)
-    coupling = np.zeros((shape[0], *meets.shape))
-    coupling[:, feature, trait] = shared
-    slopes = coupling @ traits.T
-    slopes[:, 1:] += np.maximum(exposure, 0)[..., None] * directions
-    own[:] = 0  # a view: each item's own fit finds its intercept again, shrunk as the data call for
-    scores = system.held_out(solution)[:, 0]
-    return Prior(slopes, _intercept_penalty(block, scores, link.name == "logit", cells.n_items))
+    penalties = np.r_[FLAT, np.full(shape[1] - 1, CONTEXT_PENALTY), POPULARITY_PENALTY, EXPOSURE_PENALTY]
+    penalties *= 1 if is_logit else 2
+    system = RidgeSystem(
+        design, None, penalties, np.zeros((1, len(penalties), 1)), folds.among(rows), weights
+    )
+    solution = system.solve_logistic(block.values) if is_logit else system.solve(block.values)
+
+    shared, by_popularity, by_exposure = np.split(solution.slopes, [shape[1], shape[1] + 1], axis=1)
+    slopes = np.repeat(shared, cells.n_items, axis=2)
+    slopes[:, :1] += by_popularity * popularity
+    slopes[:, 1:] += np.maximum(by_exposure, 0) * directions
+    return Prior(slopes, _intercept_penalty(block, system.held_out(solution)[:, 0], is_logit, cells.n_items))
 
 
 def _where_shown(components: Floats, cells: Cells, rows: Ints, items: Ints) -> tuple[Floats, Floats]:
@@ -105,17 +83,6 @@ def _where_shown(components: Floats, cells: Cells, rows: Ints, items: Ints) -> t
     others = totals.T[items] - components[rows]
     typicality = np.einsum("ij,ij->i", components[rows] @ whitening, others) / shrunk[items]
     return whitening @ totals / shrunk, typicality.astype(np.float32)
-
-
-def _traits(cells: Cells, attributes: Matrix | None, seed: int | None) -> Floats:
-    """A constant, the log count and the attributes' principal components, for each item."""
-    popularity = np.log(5 + np.maximum(cells.counts, cells.counts[cells.counts > 0].min()))
-    traits = [np.ones(cells.n_items), popularity - popularity.mean()]
-    if attributes is not None:
-        scores = dense(attributes @ principal_axes(attributes, MAX_TRAITS, seed)[0])
-        scores -= scores.mean(axis=0)
-        traits.append(scores * np.sqrt(4 * cells.n_items / ((scores**2).sum() + 1e-12)))
-    return np.column_stack(traits)
 
 
 def _intercept_penalty(sample: Block, scores: Floats, is_logit: bool, n_items: int) -> float:

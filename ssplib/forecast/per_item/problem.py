@@ -52,11 +52,8 @@ class Problem:
 
     def prior(self, name: LinkName) -> Prior:
         if name not in self._priors:
-            # Edges that are nearly always timed have no need of each other's attributes.
-            is_described = self.cells.is_thin or self.log.schema.network is None
-            attributes = self.log.encoding.item_features if is_described and self.log.encoding else None
             self._priors[name] = pool(
-                self.inputs.components, self.cells, self.link(name), self.folds, attributes, self.seed
+                self.inputs.components, self.cells, self.link(name), self.folds, self.seed
             )
         return self._priors[name]
 

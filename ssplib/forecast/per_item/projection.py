@@ -116,7 +116,6 @@ class Projection:
             own_axes = principal_axes(flat, OWN_COMPONENTS, seed)[0]
             own_axes /= 0.5 * (flat @ own_axes[:, 0]).std() or 1
         weights = None if weights is None else weights * ~is_slow
-        own = own or OwnFeatures.discovered(log, weights)
         unscaled = cls(columns, topics, axes, own, own_axes, weights=weights)
         components = unscaled.inputs(log).components
         centre = components.mean(axis=0, dtype=float).astype(np.float32)
