@@ -1,8 +1,8 @@
-"""What each regression for an item adds: the default forecaster, and the default without that member."""
+"""What each member adds: the default forecaster, and the default without that member."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,38 +13,93 @@ import polars as pl
 from scipy.special import expit
 
 from oracles import Guided
-from ssplib import PathGrid, SetSelect
+from oracles.arrays import Floats, Ints
+from ssplib import PathGrid, SetSelect, read_graph
 from ssplib.experiments.generators import congestion
 from ssplib.forecast import Stack, default_members
 from ssplib.graphs.shortest import shortest_routes
 
+from . import rating_sets, ratings, roads
 from .grids import excess_on_grid
 from .labels import SIZE, Case
 from .measure import Table
+from .rating_sets import RatingSet
 
 SEEDS, TRAIN, TEST = range(3), 10_000, 2_000
 
 
+# Each of these starts by fitting `Ridge`, so it can only be taken out with them.
+ON_RIDGE = "KernelRidge", "Quadratic", "Screening", "ReducedRank", "Stepwise"
+
+
 def ablation(data: Path) -> Iterator[Table]:
-    table = Table("The default forecaster without one member")
+    table, quebec = Table("The default forecaster without one member"), data / "trips" / "quebec"
+    songs = partial(rating_sets.songs, 5000, 500)
     for name, problem, measure in (
+        ("Ridge", "degree 4 grid: excess cost", partial(excess_on_grid, "degree 4")),
         ("Stepwise", "rough grid: excess cost", partial(excess_on_grid, "rough")),
         ("Quadratic", "30 x 30 streets, 20 features: excess cost, %", _streets),
+        ("Additive", "Quebec from totals: error, s", partial(_trips, quebec)),
+        ("BoostedTrees", "metr_la, last readings: cost above hindsight, %", partial(_freeways, data)),
         ("KernelRidge", "yeast, uniform: true labels", partial(_labels, data, "yeast")),
         ("Screening", "bibtex, uniform: true labels", partial(_labels, data, "bibtex")),
         ("Screening", "20 actions, a word each: clicks", partial(_shop, "words")),
         ("ReducedRank", "300 actions, 4 tastes: clicks", partial(_shop, "tastes")),
         ("CategoryEffects", "20 actions, 150 towns: clicks", partial(_shop, "towns")),
+        ("PooledLinear", "3,000 items with features: clicks", partial(_catalogue, False)),
+        ("ColdStart", "items that no log showed: clicks", partial(_catalogue, True)),
+        ("Factors", "Jester: mean rating", partial(_ratings, lambda seed: rating_sets.jester(data))),
+        ("History", "songs: mean rating", partial(_ratings, songs)),
+        ("SelfSelection", "songs: mean rating", partial(_ratings, songs)),
     ):
-        rest = [member for member in default_members() if type(member).__name__ != name]
+        left_out = {name, *(ON_RIDGE if name == "Ridge" else ())}
+        rest = [member for member in default_members() if type(member).__name__ not in left_out]
         whole, without = (
-            [measure(Stack(each), seed) for seed in SEEDS] for each in (default_members(), rest)
+            [measure(Stack(each, seed), seed) for seed in SEEDS] for each in (default_members(), rest)
         )
         change = np.subtract(without, whole).tolist()
         table.rows.append(
             {"member": name, "problem": problem, "default": whole, "without it": without, "change": change}
         )
     yield table
+
+
+def _trips(folder: Path, stack: Stack, _seed: int) -> float:
+    router = PathGrid(read_graph(folder / "links.csv"), forecaster=stack).fit(folder / "train_totals.csv.gz")
+    later = pl.read_csv(folder / "test_totals.csv.gz")
+    return float(np.abs(router.eta(later.drop("seconds")).eta - later["seconds"].to_numpy()).mean())
+
+
+def _freeways(data: Path, stack: Stack, _seed: int) -> float:
+    rows, n, graph, edges = roads.read(data, "metr_la")
+    costs, X = rows[edges].to_numpy(), rows[edges].shift(roads.CLOCKS["metr_la"][0]).rename("last@{}".format)
+    router = PathGrid(graph, forecaster=stack).fit(X[:n], costs[:n])
+    return float(np.mean(roads.pricer(router.network_, costs[n:])(router.predict_costs(X[n:]))))
+
+
+def _ratings(make: Callable[..., RatingSet], stack: Stack, seed: int) -> float:
+    given = make(seed=seed)
+    test = given.test.take(np.bincount(given.test.users)[given.test.users] > SIZE)
+    picked = ratings.picked(ratings.fit(given, stack), ratings.candidates_of(given, test))
+    return float(np.average(test.values, weights=picked))
+
+
+def _catalogue(are_new: bool, stack: Stack, seed: int) -> float:
+    """The true clicks of a set among 30 candidates, of which the log showed others, or these too."""
+    rng, n_items = np.random.default_rng(seed), 3000
+    features, X = rng.standard_normal((2 * n_items, 8)), rng.standard_normal((TRAIN + TEST, 8))
+    appeal = 0.5 * features[:, 0] * features[:, 1] + rng.normal(-2, 0.3, len(features))
+
+    def rates(rows: slice, items: Ints) -> Floats:
+        return expit(appeal[items] + np.einsum("rk,rik->ri", X[rows], features[items]) / 3)
+
+    shown = (rng.integers(n_items, size=(TRAIN, 1)) + np.arange(SIZE)) % n_items
+    clicks = rng.random(shown.shape) < rates(slice(TRAIN), shown)
+    selector = SetSelect(SIZE, forecaster=stack, oracle=Guided(evidence=np.inf))
+    selector.fit(X[:TRAIN], clicks, shown, np.full(shown.shape, SIZE / n_items), action_features=features)
+    allowed = np.zeros((TEST, len(features)), bool)
+    np.put_along_axis(allowed, rng.integers(n_items, size=(TEST, 30)) + are_new * n_items, True, axis=1)
+    return float(rates(slice(TRAIN, None), selector.predict(X[TRAIN:], allowed)).sum(axis=1).mean())
 
 
 def _streets(forecaster: Any, seed: int) -> float:

@@ -64,13 +64,13 @@ def contest(ratings: RatingSet) -> dict[str, Any]:
     }
 
 
-def fit(ratings: RatingSet) -> SetSelect:
+def fit(ratings: RatingSet, forecaster: Any = "auto") -> SetSelect:
     users, items, values = ratings.train
     log = _rows(ratings, users, items, ratings.times, reward=values)
     features = None
     if ratings.item_features is not None:
         features = pl.DataFrame(_named("f", ratings.item_features)).with_row_index("action")
-    return SetSelect(SIZE).fit(log, action_features=features)
+    return SetSelect(SIZE, forecaster=forecaster).fit(log, action_features=features)
 
 
 def candidates_of(ratings: RatingSet, test: Ratings) -> pl.DataFrame:

@@ -29,15 +29,7 @@ def random_pairs(data: Path) -> Iterator[Table]:
         "Real roads: cost above hindsight, in percent, between random places; intervals are over periods"
     )
     for name, (age, day) in CLOCKS.items():
-        train, test = (
-            pl.read_csv(data / "routing" / name / f"{part}.csv.gz", infer_schema_length=None)
-            for part in ("train", "test")
-        )
-        rows, n = pl.concat([train, test], how="vertical_relaxed"), len(train)
-        graph = nx.DiGraph(
-            [column.split("->") for column in rows.columns if "->" in column and "@" not in column]
-        )
-        edges = [f"{tail}->{head}" for tail, head in graph.edges]
+        rows, n, graph, edges = read(data, name)
         costs, shipped, clock = rows[edges], rows.drop(edges), np.arange(len(rows))[:, None] % day
         past = {kind: each.shift(age).to_numpy() for kind, each in _averages(costs).items()}
         past = {kind: np.where(np.isnan(each), costs[:n].mean(), each) for kind, each in past.items()}
@@ -46,7 +38,7 @@ def random_pairs(data: Path) -> Iterator[Table]:
         )
         named = named.with_columns(period=pl.Series(clock[:, 0]).cast(pl.String if day < 10 else pl.Int64))
         known, later = costs[:n].to_numpy(), costs[n:].to_numpy()
-        price = _pricer(Network.from_graph(graph), later)
+        price = pricer(Network.from_graph(graph), later)
         simple = {
             "static": price(np.tile(known.mean(axis=0), (len(later), 1))),
             "last reading": price(past["last"][n:]),
@@ -75,6 +67,19 @@ def random_pairs(data: Path) -> Iterator[Table]:
     yield table
 
 
+def read(data: Path, name: str) -> tuple[pl.DataFrame, int, nx.DiGraph, list[str]]:
+    """A set's rows, how many of them are for training, its graph, and the columns of its edges."""
+    train, test = (
+        pl.read_csv(data / "routing" / name / f"{part}.csv.gz", infer_schema_length=None)
+        for part in ("train", "test")
+    )
+    graph = nx.DiGraph(
+        [column.split("->") for column in train.columns if "->" in column and "@" not in column]
+    )
+    edges = [f"{tail}->{head}" for tail, head in graph.edges]
+    return pl.concat([train, test], how="vertical_relaxed"), len(train), graph, edges
+
+
 def _averages(costs: pl.DataFrame) -> dict[str, pl.DataFrame]:
     means = {f"mean{rows}": costs.select(pl.all().ewm_mean(half_life=rows)) for rows in (2, 12, 72)}
     return {"last": costs, "median": costs.select(pl.all().rolling_median(12, min_samples=1)), **means}
@@ -92,7 +97,7 @@ def _by_edge(X: pl.DataFrame, graph: nx.DiGraph) -> tuple[Floats, Floats]:
     return _numbers(shared), np.stack([np.column_stack([X[name] for name in names]) for names in own], axis=1)
 
 
-def _pricer(network: Network, costs: Floats) -> Callable[[Floats], list[float]]:
+def pricer(network: Network, costs: Floats) -> Callable[[Floats], list[float]]:
     """A function from later rows' forecasts to the percent above hindsight of the routes that they choose."""
     vertices = np.argwhere(
         np.isfinite(nx.floyd_warshall_numpy(network.graph)) & ~np.eye(len(network.nodes), dtype=bool)

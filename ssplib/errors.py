@@ -1,4 +1,4 @@
-"""The errors that users can catch."""
+"""The errors that users can catch, and the wording that messages share."""
 
 import warnings
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ __all__ = [
     "NegativeCycleError",
     "NoRouteError",
     "Note",
+    "brief",
     "listing",
     "note",
 ]
@@ -43,3 +44,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     values = list(items)
     text = ", ".join(repr(value) for value in values[:most]) or "none"
     return text if len(values) <= most else f"{text} and {len(values) - most} more"
+
+
+def brief(value: float | None, digits: int = 3) -> str:
+    """A figure to a few significant digits, or to the unit if it has more than that."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"

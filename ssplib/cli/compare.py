@@ -161,7 +161,7 @@ def _generate(
 
 
 def _print_comparison(result: Any) -> None:
-    from ..experiments.results import brief
+    from ..errors import brief
 
     lines = [["candidate", f"mean {result.measure}", "gain", "95% interval", "fit, s", "predict, s"]]
     for row in result.table.filter(status="ok").to_dicts():

@@ -57,7 +57,9 @@ def figure(value: float | None) -> str:
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:
     """Print rows in aligned columns. A header is just the first row."""
-    cells = [[figure(cell) if isinstance(cell, float) else plain(cell) for cell in row] for row in rows]
+    cells = [
+        [figure(cell) if isinstance(cell, float | None) else plain(cell) for cell in row] for row in rows
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 

@@ -168,7 +168,7 @@ def matrix(
     elif output:
         say(f"Wrote the costs between {len(stops):,} stops to {output}.")
     else:
-        print_table([["-" if cell is None else cell for cell in row] for row in result.rows()])
+        print_table(result.rows())
 
 
 @app.command()
@@ -243,15 +243,7 @@ def _report(decisions: Any, output: Path | None, as_json: bool) -> None:
         table = decisions.table()
         if "route" in table:  # last, because it is long
             table["route"] = [text or "no open route" for text in table.pop("route")]
-        print_table(
-            [
-                table,
-                *(
-                    ["-" if cell is None else cell for cell in row]
-                    for row in zip(*table.values(), strict=True)
-                ),
-            ]
-        )
+        print_table([list(table), *zip(*table.values(), strict=True)])
 
 
 def _draw(path: Path, graph: Any, routes: Any, static_routes: Any = (), eta: Any = None) -> None:

@@ -55,13 +55,13 @@ def fit(
     from ..storage.atomic import check_output
 
     check_output(output, [*logs, action_features])
-    how: dict[str, Any] = {
-        "action": action,
-        "reward": reward,
-        "propensity": propensity,
-        "impression": impression,
+    roles = {"action": action, "reward": reward, "propensity": propensity, "impression": impression}
+    how: dict[str, Any] = roles | {
+        "totals": totals,
+        "day_first": day_first,
+        "timezone": timezone,
+        "weight": weight,
     }
-    how |= {"totals": totals, "day_first": day_first, "timezone": timezone, "weight": weight}
     curve = _curve(attention)
     with progress_bar("Reading"):
         log = read_log(logs, action_features=action_features, kinds=options.column_kinds(column), **how)
@@ -121,8 +121,7 @@ def predict(
         say(f"Wrote {len(decisions):,} sets to {output}.")
     else:
         table = decisions.table(scores)
-        lines = (["" if cell is None else cell for cell in row] for row in zip(*table.values(), strict=True))
-        print_table([list(table), *lines])
+        print_table([list(table), *zip(*table.values(), strict=True)])
 
 
 @app.command()
@@ -146,13 +145,8 @@ def evaluate(
     from .models import load_model
 
     policy, rival = load_model(model, "select", trust), against and load_model(against, "select", trust)
-    how: dict[str, Any] = {
-        "action": action,
-        "reward": reward,
-        "propensity": propensity,
-        "impression": impression,
-    }
-    how |= {"totals": totals, "day_first": day_first}
+    roles = {"action": action, "reward": reward, "propensity": propensity, "impression": impression}
+    how: dict[str, Any] = roles | {"totals": totals, "day_first": day_first}
     caps = _caps(at_most)
     with progress_bar("Evaluating"):
         result = evaluate_sets(policy, logs, size=size, at_most=caps, against=rival, **how)

@@ -98,6 +98,11 @@ class Log(Requests):
         """By row, how much it counts beside an average one."""
         return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
 
+    @property
+    def relative_weights(self) -> Floats:
+        """By pair, its weight, where that of an average row in the best slot is 1."""
+        return self.row_weights[self.rows] * (1 if self.exposures is None else self.exposures)
+
     @cached_property
     def counts(self) -> Ints:
         """How often each item was observed, alone or in a total."""

@@ -16,7 +16,7 @@ from ..errors import InputError, Note
 from ..files.arguments import positive_integer
 from ..files.logs import read_log
 from ..files.observations import read_observations
-from ..files.outputs import output_format, write_csv, write_json
+from ..files.outputs import output_format, write_result
 from ..graphs.network import Network
 from ..names import Names
 from ..oracle_names import ORACLES, oracle_named
@@ -44,16 +44,13 @@ class Comparison(Results):
 
     def save(self, path: FilePath) -> None:
         """Write the report (`.html`), the table (`.csv`) or `to_json()` (`.json`), atomically."""
-        suffix = output_format(path, REPORT_FORMATS)
-        if suffix == ".csv":
-            write_csv(path, self.table.columns, self.table.rows())
-        elif suffix == ".json":
-            write_json(path, self.to_json())
-        else:
-            from .report import render
+        if output_format(path, REPORT_FORMATS) != ".html":
+            write_result(path, self.to_json, lambda: [self.table.columns, *self.table.rows()])
+            return
+        from .report import render
 
-            with atomic_write(path) as file:
-                file.write(render(self).encode(errors="backslashreplace"))
+        with atomic_write(path) as file:
+            file.write(render(self).encode(errors="backslashreplace"))
 
 
 def compare(

@@ -15,9 +15,10 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from oracles.arrays import Floats
 
+from ..errors import brief
 from ..evaluation.attention import Attention
 from ..graphs.plot import INK, ROUTE_COLOUR, STATIC_COLOUR
-from .results import Results, brief
+from .results import Results
 from .trials import UNHINTED
 
 WIDTH, ROW_HEIGHT, LONGEST_LABEL, MOST_ACTIONS = 5.0, 0.24, 34, 20

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 from scipy.special import ndtri
 
+from ..errors import brief
 from ..storage.json_text import json_ready
 
 _GAIN = dict.fromkeys(("gain", "gain_low", "gain_high"), pl.Float64)
@@ -92,10 +93,3 @@ class Results:
             f" The travel times of “{best['candidate']}” are the closest: off by {brief(best['eta_error'])} "
             f"on average ({brief(usual)} from mean costs), with {best['eta_coverage']:.0%} in the 90% range."
         )
-
-
-def brief(value: float | None, digits: int = 3) -> str:
-    """A figure to a few significant digits, or to the unit if it has more than that."""
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"

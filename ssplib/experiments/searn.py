@@ -22,6 +22,7 @@ from ..routes.grid import Cell, Grid
 from ..routes.history import History
 from ..routes.path_grid import follow, sweep
 from ..routes.policy import CellClassifier, RoutePolicy
+from ..storage.atomic import FilePath
 
 # step(cell, rows, allowed) gives a class for each of the rows that are at the cell. No class stays put.
 Step = Callable[[Cell, Ints, Mask], Ints]
@@ -78,6 +79,9 @@ class Searn(PathGrid):
     """The first-to-last reduction, with the arguments and methods of `PathGrid`. It needs a source."""
 
     _train = staticmethod(SearnPolicy.train_from)
+
+    def save(self, path: FilePath) -> None:
+        raise InputError("Searn is a baseline for comparisons, and a model file cannot hold it")
 
 
 def _walk(grid: Grid, source: Any, is_open: Mask, step: Step) -> list[list[int] | None]:

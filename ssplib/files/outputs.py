@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +23,30 @@ def output_format(path: FilePath, formats: Sequence[str], inputs: Iterable[FileP
     return suffix
 
 
+def write_result(
+    path: FilePath, document: Callable[[], Any], rows: Callable[[], Iterable[Sequence[Any]]]
+) -> None:
+    """Write a result's document as .json, or its rows as .csv, whichever the name asks for."""
+    if output_format(path, TABLE_FORMATS) == ".json":
+        return write_json(path, document())
+    return write_csv(path, rows())
+
+
+def as_rows(table: Mapping[str, Sequence[Any]]) -> list[Sequence[Any]]:
+    """The header, and then each row of some columns."""
+    return [list(table), *zip(*table.values(), strict=True)]
+
+
 def write_json(path: FilePath, document: Any) -> None:
     """Write strict JSON, atomically."""
     with atomic_write(path) as file:
         file.write(json.dumps(json_ready(document)).encode() + b"\n")
 
 
-def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_csv(path: FilePath, rows: Iterable[Sequence[Any]]) -> None:
     """Write a table, atomically. No text cell starts a formula."""
     text = io.StringIO(newline="")
-    csv.writer(text).writerows([*map(inert, row)] for row in (header, *rows))
+    csv.writer(text).writerows([*map(inert, row)] for row in rows)
     with atomic_write(path) as file:
         file.write(text.getvalue().encode(errors="backslashreplace"))
 

@@ -33,7 +33,7 @@ def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
     if len(log) < 2 * PERIODS or not kept.any():
         return None
     errors, (items, places) = _errors(forecast, log)[kept], np.unique(log.items[kept], return_inverse=True)
-    weights = np.ones(len(errors)) if log.pair_weights is None else log.pair_weights[kept]
+    weights = log.relative_weights[kept]
     cells = log.rows[kept].astype(np.intp) * PERIODS // len(log) * len(items) + places
     size = PERIODS * len(items)
     weights = weights / (weights.mean() or 1)

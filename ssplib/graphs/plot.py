@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from oracles.arrays import Floats
 
-from ..errors import InputError
+from ..errors import InputError, brief
 from .layout import invent_layout
 from .lines import Lines
 from .network import Edge
@@ -125,8 +125,7 @@ def _eta_text(times: list[list[float]]) -> str:
 
 
 def _span(times: Floats) -> str:
-    ends = (f"{time:,.0f}" if abs(time) >= 100 else f"{time:.3g}" for time in (times.min(), times.max()))
-    return " to ".join(dict.fromkeys(ends))
+    return " to ".join(dict.fromkeys([brief(times.min()), brief(times.max())]))
 
 
 def _width(share: float) -> float:

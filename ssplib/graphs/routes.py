@@ -58,7 +58,7 @@ class Routes:
             return parts[0]
         columns = zip(*((part.sources, part.arcs, part.lengths, part.found) for part in parts), strict=True)
         sources, arcs, lengths, found = map(np.concatenate, columns)
-        return cls(parts[0].network, sources, arcs, np.append(0, np.cumsum(lengths)), found)
+        return cls.from_lengths(parts[0].network, sources, arcs, np.where(found, lengths, -1))
 
     def __len__(self) -> int:
         return len(self.found)

@@ -63,7 +63,7 @@ def corrected_routes(
     forecast, shifts = (np.require(table, float, ["C", "W"]) for table in (forecast, shifts))
     sources = np.array(sources, np.int64)
     arcs, lengths = _routes(_layout(grid), classifiers, forecast, shifts, sources)
-    return Routes(grid.network, sources, arcs, _firsts(np.maximum(lengths, 0)), lengths >= 0)
+    return Routes.from_lengths(grid.network, sources, arcs, lengths)
 
 
 def costs_to_go(grid: Grid, costs: Floats, forecast: Floats) -> tuple[Floats, Floats]:

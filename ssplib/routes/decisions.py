@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,12 +12,13 @@ import numpy as np
 from oracles.arrays import Floats
 
 from ..data import Decisions, Requests
-from ..files.outputs import TABLE_FORMATS, output_format, write_csv, write_json
+from ..files.outputs import TABLE_FORMATS, as_rows, output_format, write_json, write_result
 from ..graphs.network import Edge, Network
 from ..graphs.routes import Routes
 from ..storage.atomic import FilePath
 from ..storage.json_text import json_ready
 
+Table = dict[str, list[Any]]
 ROUTE_FORMATS = (*TABLE_FORMATS, ".geojson")
 
 
@@ -66,10 +67,7 @@ class RouteDecisions(Decisions):
 
     def save(self, path: FilePath) -> None:
         """Write a .csv, .json or .geojson file, atomically."""
-        suffix = output_format(path, TABLE_FORMATS if self.routes is None else ROUTE_FORMATS)
-        if suffix == ".json":
-            return write_json(path, self.to_json())
-        return write_routes(path, self.routes, self.table())
+        write_routes(path, self.routes, self.to_json, self.table)
 
     def _times(self) -> dict[str, list[Any]]:
         times = {"eta": self.eta, "low": self.low, "high": self.high}
@@ -82,23 +80,23 @@ class RouteDecisions(Decisions):
         return "time" if ids.dtype.kind == "U" else "trip", ids.tolist()
 
 
-def write_routes(path: FilePath, routes: Routes | None, table: dict[str, list[Any]]) -> None:
-    """Write a table with a row a route as CSV, or as GeoJSON, where its `route` is the list of nodes."""
+def write_routes(
+    path: FilePath, routes: Routes | None, document: Callable[[], Any], table: Callable[[], Table]
+) -> None:
+    """`write_result`, or GeoJSON, where the table's `route` is the list of nodes."""
     if routes is None or output_format(path, ROUTE_FORMATS) != ".geojson":
-        return write_csv(path, list(table), zip(*table.values(), strict=True))
+        return write_result(path, document, lambda: as_rows(table()))
     from ..files.geojson import feature_collection
 
-    rows = zip(*(table | {"route": routes.nodes()}).values(), strict=True)
-    return write_json(path, feature_collection(routes, [dict(zip(table, row, strict=True)) for row in rows]))
+    header, *rows = as_rows(table() | {"route": routes.nodes()})
+    return write_json(path, feature_collection(routes, [dict(zip(header, row, strict=True)) for row in rows]))
 
 
 def write_path(path: FilePath, graph: Any, nodes: list[Any], edges: list[Edge], document: Any) -> None:
     """Write one route through a NetworkX graph: `document` as JSON, or a row of CSV or GeoJSON."""
-    if output_format(path, ROUTE_FORMATS) == ".json":
-        return write_json(path, document)
     network = Network.from_graph(graph)
     routes = Routes.from_edges(network, network.vertex(nodes[0]), [edges])
-    return write_routes(path, routes, {"row": [0], "route": [route_text(nodes, edges)]})
+    write_routes(path, routes, lambda: document, lambda: {"row": [0], "route": [route_text(nodes, edges)]})
 
 
 def route_text(nodes: Sequence[Any] | None, edges: Sequence[Edge] | None) -> str | None:

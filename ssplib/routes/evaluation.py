@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data import Log
 from ..data.pairs import row_chunks
-from ..errors import InputError, listing
+from ..errors import InputError, brief, listing
 from ..evaluation.route_pricer import RoutePricer, hindsight_routes, with_trip_ends
 from ..evaluation.training_rows import refuse_training_rows
 from ..files.costs.units import refuse_other_unit
@@ -66,7 +66,7 @@ class RouteEvaluation:
         if self.eta_error is not None:
             sentences.insert(
                 0,
-                f"On {self.trips:,} trips the travel times are off by {_figure(self.eta_error)} on average, "
+                f"On {self.trips:,} trips the travel times are off by {brief(self.eta_error)} on average, "
                 f"and {self.eta_coverage:.1%} lie inside their {self.confidence:.0%} range.",
             )
         if self.unobserved_share and self.saving is not None and self.changed_rows:
@@ -94,14 +94,14 @@ class RouteEvaluation:
             return f"The saving cannot be judged from this log: {cause}."
         percent = f"{abs(self.saving / self.static_cost):.2%}; " if self.static_cost else ""
         if low > 0:
-            spread = f"{percent}95% interval {_figure(low)} to {_figure(high)}"
-            return f"The policy saves {_figure(self.saving)} a trip against the static route ({spread})."
+            spread = f"{percent}95% interval {brief(low)} to {brief(high)}"
+            return f"The policy saves {brief(self.saving)} a trip against the static route ({spread})."
         if high < 0:
-            spread = f"{percent}95% interval {_figure(-high)} to {_figure(-low)}"
-            return f"The policy costs {_figure(-self.saving)} a trip more than the static route ({spread})."
+            spread = f"{percent}95% interval {brief(-high)} to {brief(-low)}"
+            return f"The policy costs {brief(-self.saving)} a trip more than the static route ({spread})."
         return (
-            f"The saving against the static route, {_figure(self.saving)} a trip, is not distinguishable "
-            f"from zero (95% interval {_figure(low)} to {_figure(high)})."
+            f"The saving against the static route, {brief(self.saving)} a trip, is not distinguishable "
+            f"from zero (95% interval {brief(low)} to {brief(high)})."
         )
 
 
@@ -199,7 +199,3 @@ def travel_time_figures(model: RouteModel, log: Log, confidence: float = 0.9) ->
         "eta_error": float(np.average(np.abs(eta - taken), weights=trips.weights)),
         "eta_coverage": float(np.average(inside, weights=trips.weights)),
     }
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from oracles.arrays import Floats
 
-from ..files.outputs import TABLE_FORMATS, output_format, write_csv, write_json
+from ..files.outputs import write_result
 from ..storage.atomic import FilePath
 
 
@@ -36,7 +36,4 @@ class StopMatrix:
 
     def save(self, path: FilePath) -> None:
         """Write a .csv or .json file, atomically."""
-        if output_format(path, TABLE_FORMATS) == ".json":
-            return write_json(path, self.to_json())
-        header, *rows = self.rows()
-        return write_csv(path, header, rows)
+        write_result(path, self.to_json, self.rows)

@@ -55,7 +55,7 @@ def debiased(cross_fit: CrossFit, weights: Floats, evidence: float) -> CrossFit:
     """The corrected forecasts, or the same ones if they are right. `weights` are inverse propensities."""
     log = cross_fit.log
     forecasts, pairs = cross_fit.held_out_pairs(log.rows, log.items), np.arange(len(log.items))
-    weights = weights if log.pair_weights is None else weights * log.pair_weights
+    weights = weights * log.relative_weights
     level = np.average(log.appeals - forecasts, weights=weights)
     fit = _Residuals(log.items, weights, log.appeals - forecasts - level, log.n_items + 1, evidence)
     offsets, changes = fit.slopes(np.ones((len(pairs), 1)), pairs)[0], np.zeros(fit.n_actions)

@@ -16,6 +16,7 @@ from oracles.arrays import Floats, Ints
 from ..data import Columns, Decisions, Pairs, Schema
 from ..data.matrices import dense
 from ..files.clocks import EPOCH
+from ..files.outputs import as_rows, write_result
 from ..limits import MAX_DENSE_CELLS, check_limit
 from ..names import label
 from ..storage.atomic import FilePath
@@ -80,12 +81,7 @@ class SetDecisions(Decisions):
 
     def save(self, path: FilePath, scores: bool = False) -> None:
         """Write `to_json` to a .json file, or `table` to a .csv file."""
-        from ..files.outputs import TABLE_FORMATS, output_format, write_csv, write_json
-
-        if output_format(path, TABLE_FORMATS) == ".json":
-            return write_json(path, self.to_json(scores))
-        table = self.table(scores)
-        return write_csv(path, list(table), zip(*table.values(), strict=True))
+        write_result(path, lambda: self.to_json(scores), lambda: as_rows(self.table(scores)))
 
     @property
     def _ids(self) -> list[Any]:
@@ -100,8 +96,8 @@ class SetDecisions(Decisions):
         requests, served = self.requests, Pairs.of_slots(self.picks)
         rows, items, listed = served.rows, served.items, requests.candidates
         # Another policy can be judged only if the candidates that were passed over keep their features too.
-        as_rows = listed is not None and requests.offers is not None and bool(requests.offers.names)
-        if listed is not None and as_rows:
+        keeps_candidates = listed is not None and requests.offers is not None and bool(requests.offers.names)
+        if listed is not None and keeps_candidates:
             rest = (served.find(listed.rows, listed.items) < 0) & requests.allows(listed.rows, listed.items)
             rows, items = np.r_[rows, listed.rows[rest]], np.r_[items, listed.items[rest]]
         order, blanks = np.argsort(rows, kind="stable"), [None] * (len(rows) - len(served))
@@ -112,7 +108,7 @@ class SetDecisions(Decisions):
             "position": _at((served.ranks + 1).tolist() + blanks, order),
             "propensity": _at(self.chances[self.picks >= 0].tolist() + blanks, order),
         }
-        if as_rows:
+        if keeps_candidates:
             table["shown"] = (order < len(served)).astype(int).tolist()
         else:
             table |= {name: _at(cells, rows) for name, cells in self._constraints().items()}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from oracles.arrays import Ints
 from oracles.guided import Guided
 from oracles.protocol import Oracle, follows_hints
 
@@ -59,15 +60,20 @@ def fit_model(
     if forecaster is None:
         return _as_published(model, oracle, feedback)
     cross_fit = fit_forecast(forecaster, feedback.log, seed=seed)
-    is_guided = isinstance(oracle, Guided)
-    is_estimated = (feedback.kind, feedback.source) == ("shown", "estimated")
-    if isinstance(oracle, Guided) and feedback.kind == "shown" and not is_estimated:
-        cross_fit = debiased(cross_fit, np.minimum(feedback.weights, feedback.weight_cap), oracle.evidence)
+    cells = DENSE_CELLS * FULL_BUDGET_POSITIONS // max(size, FULL_BUDGET_POSITIONS)
+    rows = spaced_rows(len(log), cells // log.n_items)
+    has_nothing_to_add = False
+    if isinstance(oracle, Guided):  # it also debiases its hints, where a logged propensity tells something
+        is_estimated = (feedback.kind, feedback.source) == ("shown", "estimated")
+        if feedback.kind == "shown" and not is_estimated:
+            cross_fit = debiased(
+                cross_fit, np.minimum(feedback.weights, feedback.weight_cap), oracle.evidence
+            )
+        is_thin = feedback.log.observed.sizes[rows].sum() < LEAST_OBSERVATIONS_AN_ACTION * log.n_items
+        # Propensities that were estimated from the context reveal nothing that the default forecaster missed.
+        has_nothing_to_add = is_thin or (is_estimated and isinstance(forecaster, str))
     model = replace(model, forecast=cross_fit.whole, support=fit_support(feedback, seed))
-    # Propensities that were estimated from the context reveal nothing that the default forecaster missed.
-    if is_guided and is_estimated and isinstance(forecaster, str):
-        return model
-    return _with_hints(model, oracle, feedback, cross_fit)
+    return model if has_nothing_to_add else _with_hints(model, oracle, feedback, cross_fit, rows)
 
 
 def _as_published(model: SetModel, oracle: Oracle, feedback: Feedback) -> SetModel:
@@ -80,12 +86,10 @@ def _as_published(model: SetModel, oracle: Oracle, feedback: Feedback) -> SetMod
     return replace(model, policies=tuple(policies), mean_rewards=feedback.action_means())
 
 
-def _with_hints(model: SetModel, oracle: Oracle, feedback: Feedback, cross_fit: CrossFit) -> SetModel:
-    cells = DENSE_CELLS * FULL_BUDGET_POSITIONS // max(model.size, FULL_BUDGET_POSITIONS)
-    rows = spaced_rows(len(feedback.log), cells // feedback.log.n_items)
+def _with_hints(
+    model: SetModel, oracle: Oracle, feedback: Feedback, cross_fit: CrossFit, rows: Ints
+) -> SetModel:
     part = feedback.log[rows]
-    if isinstance(oracle, Guided) and len(part.observed) < LEAST_OBSERVATIONS_AN_ACTION * part.n_items:
-        return model
     shortlist = Shortlist(part, None, part.allowed())
     if part.candidates is None:
         rewards = cross_fit.held_out_rows(rows)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from ssplib import InputError, Note, PathGrid, evaluate_routes, read_observations
+from ssplib.forecast.members import Additive
 
 GRID = nx.convert_node_labels_to_integers(nx.grid_2d_graph(4, 4)).to_directed()
 nx.set_node_attributes(GRID, {n: {"lat": 50 + n // 4 * 0.005, "lon": 7 + n % 4 * 0.005} for n in GRID})
@@ -115,7 +116,7 @@ def test_another_unit_is_refused_whatever_the_columns_are_called(router):
         evaluate_routes(router, minutes)
 
 
-@pytest.mark.parametrize("weight", [0, 0.001, 0.02])
+@pytest.mark.parametrize("weight", [0, 0.001])
 def test_trips_that_hardly_count_set_neither_the_range_nor_the_error(weight):
     def snowy(table):
         is_late = table.trip >= 120
@@ -125,6 +126,13 @@ def test_trips_that_hardly_count_set_neither_the_range_nor_the_error(weight):
     answer = router.decide(NOW, 0, 15)
     assert 320 < answer.low[0] < answer.eta[0] < answer.high[0] < 400
     assert evaluate_routes(router, snowy(driven(seed=1).drop(columns="route"))).eta_error < 15
+
+
+def test_a_day_counts_as_its_rows_do():
+    is_late = LEGS.trip >= 120
+    table = LEGS.assign(seconds=LEGS.seconds * (1 + is_late), w=np.where(is_late, 0.05, 1))
+    router = PathGrid(GRID, forecaster=Additive()).fit(read_observations(table, GRID, weight="w"))
+    assert np.median(router.predict_costs(NOW)) == pytest.approx(61, abs=3)
 
 
 def test_a_stops_own_id_is_not_taken_for_a_node(router):

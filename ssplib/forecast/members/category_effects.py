@@ -51,7 +51,7 @@ class CategoryEffects:
         return log.totals is None and bool(long_categories(log))
 
     def refine(self, log: Log, earlier: Floats) -> CategoryForecast:
-        errors, weights, categories = log.appeals - earlier, log.pair_weights, []
+        errors, weights, categories = log.appeals - earlier, log.relative_weights, []
         for name in long_categories(log):
             labels = log.context.label(name)
             levels = 1 + labels.codes[log.rows]
@@ -64,8 +64,7 @@ class CategoryEffects:
         return CategoryForecast(tuple(categories))
 
 
-def _shrunk_means(groups: Ints, errors: Floats, weights: Floats | None, size: int) -> Floats:
-    weights = np.ones(len(errors)) if weights is None else weights
+def _shrunk_means(groups: Ints, errors: Floats, weights: Floats, size: int) -> Floats:
     mass, sums = np.bincount(groups, weights, size), np.bincount(groups, weights * errors, size)
     seen, means = mass > 0, sums / np.maximum(mass, 1e-300)
     # One more degree of freedom, at the errors' whole variance, serves where no group has two readings.

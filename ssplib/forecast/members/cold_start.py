@@ -21,7 +21,7 @@ from ..blend import Blend
 from ..boosting.ensemble import MAX_LEAVES, MAX_TREES, Splits, boost, leaf_sums
 from ..boosting.features import MAX_ATTRIBUTES, MAX_CONTEXT
 from ..protocol import Forecast
-from .pooled_linear import PooledLinear, relative_weights
+from .pooled_linear import PooledLinear
 
 MIN_ITEMS = 100  # with fewer, the held-out fifth cannot judge trees
 MAX_PAIRS, MAX_CELLS = 100_000, 6_000_000
@@ -77,7 +77,7 @@ class ColdStart:
         held = pairs[is_held[pairs]]
         if not (len(attributes) and 0 < len(held) < len(pairs)):
             return linear
-        pairs, weights = np.r_[pairs[~is_held[pairs]], held], relative_weights(log)
+        pairs, weights = np.r_[pairs[~is_held[pairs]], held], log.relative_weights
         rows, items = log.rows[pairs], log.items[pairs]
         blocks = log.features[:, context][rows], log.pair_features(rows, items)[:, attributes]
         table = side_by_side(*map(dense, blocks))

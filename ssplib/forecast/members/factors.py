@@ -14,7 +14,7 @@ from ...storage.saved import saved
 from ..pooled.ids import Users
 from ..pooled.variational import factorise
 from ..pooled.vectors import Meetings, Vectors
-from .pooled_linear import PooledLinear, PooledLinearForecast, relative_weights
+from .pooled_linear import PooledLinear, PooledLinearForecast
 
 MIN_RANK, MAX_RANK = 8, 24
 MAX_MOMENT_CELLS = 30_000_000
@@ -61,7 +61,7 @@ class Factors:
         item_effects = pooled.item_effects[met.item_numbers]
         offsets = pooled.scores(log, log.rows, log.items)[met.pairs]
         offsets -= user_effects[met.users] + item_effects[met.items]
-        targets, weights = log.appeals[met.pairs] / pooled.unit, relative_weights(log)[met.pairs]
+        targets, weights = log.appeals[met.pairs] / pooled.unit, log.relative_weights[met.pairs]
         count = sum(met.shape)
         rank = min(np.clip(0.8 * len(met) / count, MIN_RANK, MAX_RANK), np.sqrt(MAX_MOMENT_CELLS / count))
         left, right = factorise(met, targets, offsets, weights, _sides(met), int(rank), pooled.is_logistic)

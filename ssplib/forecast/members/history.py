@@ -18,7 +18,6 @@ from ...data.indexing import group_means
 from ...storage.saved import saved
 from ..pooled.ids import Users
 from ..pooled.vectors import Meetings, Vectors, products
-from .pooled_linear import relative_weights
 
 BANDS = (0, 4, 8, 16, 32, 64)
 PENALTY = 300  # in pairs
@@ -59,7 +58,7 @@ class History:
         table = np.column_stack([*columns, (log.appeals - earlier)[pairs]])
         # Only differences within a user change a pick.
         table -= np.column_stack([group_means(users, column)[users] for column in table.T])
-        table *= np.sqrt(relative_weights(log)[pairs, None])
+        table *= np.sqrt(log.relative_weights[pairs, None])
         scales = np.sqrt((table[:, :-1] ** 2).sum(axis=0) / max(len(table), 1)) + 1e-6
         design = np.vstack([table[:, :-1] / scales, np.sqrt(PENALTY) * np.eye(len(scales))])
         return History(tuple((nnls(design, np.r_[table[:, -1], 0 * scales])[0] / scales).tolist()))

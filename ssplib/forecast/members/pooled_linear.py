@@ -169,12 +169,6 @@ class _Problem:
         return PooledLinearForecast(self.users, *parts, self.unit, self.model.is_logistic)
 
 
-def relative_weights(log: Log) -> Floats:
-    """By pair, its weight, where that of an average row in the best slot is 1."""
-    weights = np.ones(len(log.observed)) if log.pair_weights is None else log.pair_weights
-    return weights if log.weights is None else weights / log.weights.mean()
-
-
 def _pair_features(log: Log) -> Matrix:
     """In blocks, since looking attributes up takes several copies of them."""
     chunks = row_chunks(len(log.observed), 16)
@@ -184,7 +178,7 @@ def _pair_features(log: Log) -> Matrix:
 
 def _observations(log: Log) -> tuple[Floats, Floats, Matrix]:
     """The value and weight of each pair or total, and what sums the pairs to them if any is a total."""
-    weights = relative_weights(log)
+    weights = log.relative_weights
     if not (hidden := np.isnan(log.values)).any():
         return log.appeals, weights, None
     seen, rows = np.flatnonzero(~hidden), np.unique(log.rows[hidden])

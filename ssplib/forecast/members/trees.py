@@ -107,7 +107,7 @@ class BoostedTrees:
         size = min(len(seen), MAX_PAIRS, MAX_CELLS // (len(features.context) + len(features.attributes) + 20))
         pairs = np.sort(np.random.default_rng(self.seed or 0).choice(seen, size, replace=False))
         values, n_held_out = features.scaled(log.appeals[pairs]), size // 5 * (self.n_trees is None)
-        weights = np.ones(size) if log.pair_weights is None else log.pair_weights[pairs]
+        weights = log.relative_weights[pairs]
         weights, kept = weights / weights.mean(), slice(size - n_held_out)
 
         def regression(start: Floats | None) -> tuple[list[Floats], Floats, Floats]:

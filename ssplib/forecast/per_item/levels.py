@@ -40,7 +40,7 @@ class RowLevel:
 
 def with_level(inputs: Inputs, log: Log, values: Floats) -> RowLevel | None:
     """Fit the rows' mean values. None if a linear fit is as good: the pooled model has that."""
-    weights = np.ones(len(values)) if log.pair_weights is None else log.pair_weights
+    weights = log.relative_weights
     seen = np.flatnonzero(mass := log.observed.sums(weights))
     seen = seen[:: 1 + len(seen) // MAX_ROWS]
     if len(seen) < MIN_ROWS or not inputs.components.any():
