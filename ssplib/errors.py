@@ -1,7 +1,8 @@
 """The errors that users can catch, and the wording that messages share."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from oracles.errors import InputError, LimitError
 
@@ -15,6 +16,7 @@ __all__ = [
     "brief",
     "listing",
     "note",
+    "within",
 ]
 
 
@@ -51,3 +53,12 @@ def brief(value: float | None, digits: int = 3) -> str:
     if value is None:
         return "-"
     return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Say where any bad input inside the block was found."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place}: {error}") from None

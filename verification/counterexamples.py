@@ -14,8 +14,7 @@ import numpy as np
 
 from oracles import ExactLP
 from oracles.arrays import Array, Ints, Mask
-from ssplib.errors import InputError, listing
-from ssplib.exact.instance import within
+from ssplib.errors import InputError, listing, within
 from ssplib.exact.instance_files import instance_from_json
 from ssplib.exact.route_instance import RouteInstance
 from ssplib.exact.set_instance import SetInstance

@@ -80,6 +80,8 @@ def fit(
         about = {"columns": log.schema.columns, "timezone": log.schema.timezone}
         return print_json({"model": output, **summary, **about})
     say(f"Learned routes on {summary['nodes']:,} nodes and {summary['edges']:,} edges.")
+    if summary["has_overhead"]:
+        say("Trips also take a time that does not depend on their route. Times and matrices include it.")
     if summary["priced_by_attributes"]:
         say(f"{summary['priced_by_attributes']:,} edges that nobody drove are priced by their attributes.")
     if summary["never_observed"]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -120,6 +120,14 @@ class Columns:
         if sparse.issparse(self.numbers):
             return sparse.hstack([self.numbers, sparse.csr_array((len(self), 1))], format="csr")[:, places]
         return np.hstack([self.numbers, np.full((len(self), 1), np.nan)])[:, places]
+
+    def without(self, names: Collection[str]) -> Columns:
+        """The other columns."""
+        names = set(names)
+        numbers = tuple(name for name in self.number_names if name not in names)
+        labels = {name: each for name, each in self.labels.items() if name not in names}
+        dates = {name: each for name, each in self.dates.items() if name not in names}
+        return Columns(self.select(numbers), numbers, labels, dates)
 
     def label(self, name: str) -> Labels:
         """A category, all missing if it is not here."""

@@ -96,7 +96,7 @@ class Log(Requests):
     @cached_property
     def row_weights(self) -> Floats:
         """By row, how much it counts beside an average one."""
-        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
+        return np.ones(len(self)) if self.weights is None else self.weights / (self.weights.mean() or 1)
 
     @property
     def relative_weights(self) -> Floats:
@@ -181,7 +181,7 @@ class Log(Requests):
         if self.weights is None:
             return self
         if not (counted := self.weights > 0).any():
-            raise InputError("every row has a weight of 0, so there is nothing to learn from")
+            raise InputError("every row has a weight of 0")
         log = replace(self, weights=self.weights / self.weights[counted].mean())
         return log if counted.all() else log[np.flatnonzero(counted)]
 

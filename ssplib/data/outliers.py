@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints
+from oracles.arrays import Floats, Ints, Mask
 
 from ..errors import note
 from .log import Log
@@ -19,20 +19,31 @@ FEWEST_ORDINARY, MOST_NOTES = 10, 5
 
 def without_wild_values(log: Log) -> Log:
     """The log with wild values named in a note, and drawn in to the range of their items' other values."""
-    sizes = np.nan_to_num(np.abs(log.values))
+    sizes, is_route = np.nan_to_num(np.abs(log.values)), log.schema.network is not None
     wild = _beyond_a_gap(sizes)
-    groups: Ints = np.zeros(len(sizes), np.int8)
-    if log.schema.network is not None:  # roads differ in length, and so in what is wild
-        wild, groups = np.union1d(wild, _beyond_a_gap(_relative(sizes, log.items))), log.items
-        scattered = _beyond_a_gap(sizes, MOST_SCATTERED_SHARE)
-        if np.bincount(log.items[scattered]).max(initial=0) <= MOST_WILD:
-            wild = np.union1d(wild, scattered)
-    if len(wild):
+    if is_route:  # roads differ in length, and so in what is wild
+        wild = np.union1d(wild, _beyond_a_gap(_relative(sizes, log.items)))
+        many = _beyond_a_gap(sizes, MOST_SCATTERED_SHARE)
+        # A storm slows several roads of one row, and a weak bridge is slow again and again.
+        if len(np.unique(log.rows[many])) >= 0.9 * len(many) and not _recur(log, sizes, many).any():
+            wild = np.union1d(wild, many)
+    if len(wild := wild[~_recur(log, sizes, wild)]):
+        groups = log.items if is_route else np.zeros(len(sizes), int)
         log = replace(log, values=_drawn_in(log.values, wild, groups, log.place))
     if log.totals is not None and len(wild := _beyond_a_gap(np.nan_to_num(np.abs(log.totals)))):
-        starts, groups = log.observed.starts, np.zeros(len(log), np.int8)
-        log = replace(log, totals=_drawn_in(log.totals, wild, groups, lambda row: log.place(starts[row])))
+        odd, starts = log.observed.take(wild)[0], log.observed.starts
+        is_shared = log.counts[odd.items] > np.bincount(odd.items)[odd.items]
+        wild = wild[2 * odd.sums(is_shared) > odd.sizes]  # a long haul has roads of its own
+        totals = _drawn_in(log.totals, wild, np.zeros(len(log), int), lambda row: log.place(starts[row]))
+        log = replace(log, totals=totals)
     return log
+
+
+def _recur(log: Log, sizes: Floats, large: Ints) -> Mask:
+    """Which large values are their item's way: several of them, or two that are all it ever earned."""
+    items = log.items[large]
+    counts, in_all = np.bincount(items)[items], np.bincount(log.items, sizes > 0)[items]
+    return (counts > MOST_WILD) | ((counts > 1) & (counts == in_all))
 
 
 def _beyond_a_gap(sizes: Floats, share: float = MOST_WILD_SHARE) -> Ints:

@@ -4,8 +4,7 @@ import json
 import math
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -15,7 +14,7 @@ import numpy as np
 
 from oracles.arrays import Floats, Mask
 
-from ..errors import InputError
+from ..errors import InputError, within
 from ..limits import MAX_INSTANCE_COSTS, check_limit
 from ..storage.atomic import FilePath, atomic_write
 from .numbers import as_list, exact, json_number, rounded
@@ -218,15 +217,6 @@ class Instance(ABC):
     @abstractmethod
     def _predict(self, estimator: Any) -> Any:
         """A fitted estimator's decision in each context."""
-
-
-@contextmanager
-def within(place: object) -> Iterator[None]:
-    """Say where any bad input inside the block was found."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{place}: {error}") from None
 
 
 def _list_of(kind: type, items: Any, what: str) -> Sequence[Any]:

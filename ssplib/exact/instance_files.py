@@ -7,13 +7,13 @@ from typing import Any
 
 import networkx as nx
 
-from ..errors import InputError, listing
+from ..errors import InputError, listing, within
 from ..graphs.network import Edge
 from ..limits import MAX_INSTANCE_COSTS, check_limit
 from ..sets.set_select import Caps
 from ..storage.atomic import FilePath
 from ..storage.json_text import parse_json
-from .instance import Context, Scenario, json_label, within
+from .instance import Context, Scenario, json_label
 from .numbers import as_list
 from .route_instance import RouteInstance
 from .set_instance import SetInstance

@@ -13,11 +13,11 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints, Mask
 
-from ..errors import InputError, listing
+from ..errors import InputError, listing, within
 from ..graphs.finder import finder
 from ..graphs.network import Network, edge_name
 from ..storage.json_text import json_ready
-from .instance import Context, Instance, json_label, within
+from .instance import Context, Instance, json_label
 from .numbers import as_list, rounded
 from .path import PathSolution, solve_paths
 

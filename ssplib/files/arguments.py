@@ -62,7 +62,7 @@ def weighted(log: Log, sample_weight: Any) -> Log:
     refuse("sample_weight", weights, ~np.isfinite(weights) | (weights < 0), "expected 0 or more")
     if weights.ndim != 1:
         raise InputError(f"sample_weight must be one number a row; got shape {weights.shape}")
-    return replace(log, weights=weights * (1 if log.weights is None else log.weights)).with_relative_weights()
+    return replace(log, weights=weights * log.row_weights).with_relative_weights()
 
 
 def _cells(name: str, values: Any, padding: float) -> Array:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from oracles.arrays import Array, Floats, Mask
 
-from ..data import Columns, Log
+from ..data import Log
 from ..errors import listing, note
 from .header import loose, words_of
 
@@ -47,6 +47,9 @@ def without_outcomes(log: Log, spared: Iterable[str] = ()) -> Log:
     schema, kept = log.schema, {*map(loose, spared), *map(loose, log.schema.times)}
     if not schema.by_name or sparse.issparse(log.context.numbers) or not len(log.observed):
         return log
+    if log.users is not None and _only_where_earned(log.users.codes >= 0, np.nan_to_num(log.row_totals) != 0):
+        note(f"Left out the user ids, which only rows that earned have: {OUTCOME}.")
+        log = replace(log, users=None)
     if not {*map(loose, [*log.context.names, *(log.offers.names if log.offers else ())])} - kept:
         return log
     # Enough rows for each item of a dense table, and enough pairs for some items of a sparse one to repeat.
@@ -65,10 +68,10 @@ def without_outcomes(log: Log, spared: Iterable[str] = ()) -> Log:
         reasons=schema.reasons | dict.fromkeys(names, OUTCOME),
         attributes={name: kind for name, kind in schema.attributes.items() if name not in found},
     )
-    offers = log.offers and _without(log.offers, found)
+    offers = log.offers and log.offers.without(found)
     if offers is None or not offers.names:
-        return replace(log, schema=schema, context=_without(log.context, found), offered=None, offers=None)
-    return replace(log, schema=schema, context=_without(log.context, found), offers=offers)
+        return replace(log, schema=schema, context=log.context.without(found), offered=None, offers=None)
+    return replace(log, schema=schema, context=log.context.without(found), offers=offers)
 
 
 class _Sample:
@@ -179,10 +182,3 @@ def _only_where_earned(filled: Mask, earned: Mask) -> bool:
     """Whether a column is filled in only where something was earned, as the time of a click is."""
     by_chance = earned.mean() ** filled.sum()
     return bool(by_chance < 1e-9 and 10 * filled.sum() >= earned.sum() and earned[filled].all())
-
-
-def _without(columns: Columns, names: list[str]) -> Columns:
-    numbers = tuple(name for name in columns.number_names if name not in names)
-    labels = {name: each for name, each in columns.labels.items() if name not in names}
-    dates = {name: each for name, each in columns.dates.items() if name not in names}
-    return Columns(columns.select(numbers), numbers, labels, dates)

@@ -88,6 +88,7 @@ def read_weights(reader: Reader, given: str | None) -> Floats | None:
         return None
     weights = reader.finite_numbers(name := reader.require("weight", given=given))
     reader.refuse(name, ~(weights >= 0), "is not a weight of 0 or more")
+    reader.refuse(name, np.full(len(weights), not weights.any()), "is every row's weight, so none counts")
     return weights
 
 

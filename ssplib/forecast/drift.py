@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 
 from oracles.arrays import Array, Floats
 
 from ..data import Log
+from ..data.indexing import group_means
 from .blend import Stacked
 from .protocol import forecast_pairs
 
@@ -28,18 +31,37 @@ def recency_weights(log: Log, half_life: float) -> Floats:
 def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
     """Each item's smoothed recent error. None if such errors proved a poor guide earlier in the log."""
     log = log[int(log.rows[max(len(log.items) - MOST_PAIRS, 0)]) :]
-    # An item needs several readings in a period or two to stand out.
-    kept = log.counts[log.items] >= PERIODS
-    if len(log) < 2 * PERIODS or not kept.any():
+    if len(log) < 2 * PERIODS:
         return None
-    errors, (items, places) = _errors(forecast, log)[kept], np.unique(log.items[kept], return_inverse=True)
-    weights = log.relative_weights[kept]
-    cells = log.rows[kept].astype(np.intp) * PERIODS // len(log) * len(items) + places
-    size = PERIODS * len(items)
-    weights = weights / (weights.mean() or 1)
-    moments = np.array([np.bincount(cells, weights * errors**power, size) for power in range(3)])
-    counts, sums, squares = moments = moments.reshape(3, PERIODS, -1)
-    variances = squares.sum(axis=0) / (counts.sum(axis=0) + 1e-9) + 1e-300
+    errors, weights, shifts = _errors(forecast, log), log.relative_weights, np.zeros(log.n_items + 1)
+    periods = log.rows.astype(np.intp) * PERIODS // len(log)
+    if log.schema.network is not None:
+        # A city moves together, so a period's mean is one reading, whose noise shows from one to the next.
+        means = group_means(periods, errors, PERIODS, weights)[:, None]
+        level = _followed(
+            means ** np.arange(3)[:, None, None], np.mean(np.diff(means, axis=0) ** 2, axis=0) / 2
+        )
+        shifts += level[-1]
+        errors = errors - means[periods, 0] * level.any()
+    # An item needs several readings in a period or two to stand out.
+    if (kept := log.counts[log.items] >= PERIODS).any():
+        items, places = np.unique(log.items[kept], return_inverse=True)
+        cells, weights = periods[kept] * len(items) + places, weights[kept] / (weights[kept].mean() or 1)
+        sums = [
+            np.bincount(cells, weights * errors[kept] ** power, PERIODS * len(items)) for power in range(3)
+        ]
+        moments = np.reshape(sums, (3, PERIODS, -1))
+        variances = moments[2].sum(axis=0) / (moments[0].sum(axis=0) + 1e-9)
+        shifts[items] += _followed(moments, variances, log.schema.network is None)
+    return shifts if shifts.any() else None
+
+
+def _followed(moments: Array, variances: Floats, together: bool = False) -> Floats:
+    """Each series' last shift under the smoothing that paid best, from its sums by period of 1, x and x².
+
+    With `together`, many small changes may be followed too, where no one of them stands out.
+    """
+    counts, sums, _ = moments
     later_counts, later_sums = (
         np.array([part[now + 1 : now + 1 + HORIZON].sum(axis=0) for now in range(PERIODS)])
         for part in (counts, sums)
@@ -48,17 +70,13 @@ def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
     usual = sums.cumsum(axis=0) / (counts.cumsum(axis=0) + 1e-9)
     usual[-1] = 0
     later_sums -= usual * later_counts
-    best, shifts = -1.0, None
-    for half_life in HALF_LIVES:
-        smoothed = _smoothed(moments, usual, variances, half_life)
+    best, shifts, variances = -1.0, np.zeros(len(variances)), variances + 1e-300
+    for half_life, jointly in product(HALF_LIVES, {False, together}):
+        smoothed = _smoothed(moments, usual, variances, half_life, jointly)
         gains = (smoothed * (2 * later_sums - smoothed * later_counts) / variances).ravel()
-        if (
-            gains.sum() > best
-            and gains[gains > 0].sum() >= -PAYS * gains[gains < 0].sum()
-            and smoothed[-1].any()
-        ):
-            best, shifts = gains.sum(), np.zeros(log.n_items + 1)
-            shifts[items] = smoothed[-1]
+        pays = gains[gains > 0].sum() >= -PAYS * gains[gains < 0].sum()
+        if pays and gains.sum() > best and smoothed[-1].any():
+            best, shifts = gains.sum(), smoothed[-1]
     return shifts
 
 
@@ -76,11 +94,20 @@ def _errors(forecast: Stacked, log: Log) -> Floats:
     return np.where(np.isnan(errors), shared, errors)
 
 
-def _smoothed(moments: Array, usual: Floats, variances: Floats, half_life: float) -> Floats:
+def _smoothed(moments: Array, usual: Floats, variances: Floats, half_life: float, jointly: bool) -> Floats:
     """Periods x items: how far the recent mean error is from the usual one, or zero unless it stands out."""
     ages = np.subtract.outer(np.arange(PERIODS), np.arange(PERIODS))
     counts, sums, squares = np.tril(0.5 ** (np.abs(ages) / half_life)) @ moments
     means = sums / (counts + 1e-9)
     # The recent spread is part of the yardstick, so that one incident is not taken for a lasting change.
     squared_errors = (np.maximum(squares - sums * means, 0) + 2 * variances) / (counts + 1e-9) ** 2
-    return (means - usual) * ((means - usual) ** 2 > STANDS_OUT**2 * squared_errors)
+    evidence = (means - usual) ** 2 / squared_errors
+    if not jointly:
+        return (means - usual) * (evidence > STANDS_OUT**2)
+    # James and Stein's shrinkage, after a chi-squared test over the items.
+    ratio = evidence.mean(axis=1, keepdims=True)
+    return (
+        (means - usual)
+        * (ratio > 1 + STANDS_OUT * np.sqrt(2 / len(variances)))
+        * (1 - 1 / np.maximum(ratio, 1))
+    )

@@ -7,9 +7,13 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from oracles.arrays import Floats, contiguous_folds
+import numpy as np
+
+from oracles.arrays import Floats, Ints, Matrix, contiguous_folds
 
 from ..data import Log
+from ..data.matrices import dense
+from ..data.pairs import spaced_rows
 from ..errors import InputError
 from ..progress import report
 from ..storage.saved import saved
@@ -22,7 +26,7 @@ from .search import Search, Trial, blended
 from .trials import finish, try_member
 from .validation import Validation
 
-MIN_ROWS = 4
+MIN_ROWS, MIN_LATE_ROWS = 4, 10
 # Old rows are discounted if seeing later rows cuts the loss to the first share, and while each shorter
 # half-life, as a share of the log, cuts it to the second.
 DRIFTING, RECENCY_PAYS, HALF_LIVES = 0.75, 0.95, (1 / 6, 1 / 24)
@@ -48,7 +52,12 @@ class Stack:
 
     def folds(self, log: Log) -> list[slice]:
         """Five blocks of rows, or three where fits are costly."""
-        return contiguous_folds(len(log), 5 if len(log.items) < 200_000 else 3)
+        count = 5 if len(log.items) < 200_000 else 3
+        folds = contiguous_folds(len(log), count)
+        # What only the last block has, such as a new vehicle, could never be shown to matter. So it is cut.
+        if len(folds) < count or not len(late := _late_rows(log.features, folds[-1].start)):
+            return folds
+        return [*contiguous_folds(cut := int(np.median(late)), count - 1), slice(cut, len(log))]
 
     def cross_fit(self, log: Log, folds: Sequence[slice]) -> list[Forecast]:
         members = [self._own_copy(member) for member in self.members if type(member) is not ItemMeans]
@@ -142,3 +151,14 @@ def _mix(members: list[Any], search: Search) -> _Mixture:
         mixture = mixture.refined_by(member) if hasattr(member, "refine") else mixture
     report("Forecasting", 1 + len(members), 1 + len(members))
     return mixture
+
+
+def _late_rows(features: Matrix, start: int) -> Ints:
+    """The rows of the commonest value that no row before `start` has, if they are enough to learn from."""
+    earlier = features[spaced_rows(start, 20_000)]
+    low, high = (np.ravel(dense(each)) for each in (earlier.min(axis=0), earlier.max(axis=0)))
+    columns, rows = np.flatnonzero(low == high)[:200], start + spaced_rows(features.shape[0] - start, 5_000)
+    is_new = dense(features[rows][:, columns]) != low[columns]
+    if is_new.sum(axis=0).max(initial=0) < max(MIN_LATE_ROWS, len(rows) / 20):
+        return rows[:0]
+    return rows[is_new[:, is_new.sum(axis=0).argmax()]]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 from weakref import proxy
 
-from ..errors import InputError, listing
+from ..errors import InputError, listing, within
 from ..names import Names, label, loosely
 from .network import Edge, Network, edge_name
 from .once import per_network
@@ -78,11 +78,9 @@ class EdgeFinder:
 
     def require(self, name: Any, place: str) -> int:
         """`number`, for an edge that must be there. `place` starts the error."""
-        try:
+        with within(place):
             if (number := self.number(name)) >= 0:
                 return number
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
         if isinstance(name, tuple) or "->" in str(name):
             known = listing(map(edge_name, self.network.edges[:5]), 4).replace("1 more", "more")
             raise InputError(f"{place}: the graph has no edge {_text(name)!r}; its edges are {known}")

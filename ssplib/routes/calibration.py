@@ -14,6 +14,7 @@ from ..graphs.network import Network
 from ..graphs.shortest import shortest_routes
 from .edge_costs import EdgeCosts
 from .ranges import LEVELS, Ranges, trip_terms
+from .spread import ContextSpread
 
 MAX_TRIPS, MAX_READINGS = 4_000, 200_000
 MIN_TRIPS = 20
@@ -49,8 +50,10 @@ def calibrate(
     fold = np.searchsorted([part.stop for part in folds[:-1]], rows, "right")
     starts = log.observed.starts
     counts = [np.bincount(log.items[starts[f.start] : starts[f.stop]], minlength=log.n_items) for f in folds]
-    cells, shape = fold[timed] * log.n_items + edges[timed], (len(folds), log.n_items)
-    values, expected = log.values[places[timed]], forecasts[timed]
+    values, expected, shape = log.values[places[timed]], forecasts[timed], (len(folds), log.n_items)
+    if not len(timed):  # a total's miss is then put down to each of its edges
+        timed, values, expected = in_trips, totals[trips.rows], trips.sums(forecasts[in_trips])[trips.rows]
+    cells = fold[timed] * log.n_items + edges[timed]
     misses = ((values - expected) / np.maximum((np.abs(values) + np.abs(expected)) / 2, 1e-300)) ** 2
     sums, n_read = (np.bincount(cells, part, np.prod(shape)).reshape(shape) for part in (misses, None))
     prior = PRIOR_READINGS * (misses.mean() if len(misses) else 1)
@@ -71,7 +74,11 @@ def calibrate(
     centre = float(np.median(scaled[len(scaled) // 2 :])) * n_rows / (n_rows + MIN_TRIPS)
     familiar = float(np.sqrt(np.quantile(terms[whole, 2], 0.99))) if enough else 0.0
     doubt[-1, edge_costs.unobserved] = 1 if familiar > 0.05 else BLIND_DOUBT
-    return Ranges(noise[-1], doubt[-1], weights, _quantiles(scaled), centre, familiar, logarithmic)
+    features = log.features[rows[in_trips[trips.starts[:-1][whole]]]]
+    swings = (total - trips.sums(edge_costs.means[edges[in_trips]])) / np.where(size > 0, size, np.inf)
+    spread = ContextSpread.learn(features, scaled - centre, swings[whole])
+    quantiles = _quantiles(centre + (scaled - centre) / spread.of(features)[0])
+    return Ranges(noise[-1], doubt[-1], weights, quantiles, centre, familiar, logarithmic, spread)
 
 
 def _scale_weights(terms: Floats, errors: Floats) -> Floats:

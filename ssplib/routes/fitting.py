@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from .gate import may_pass, sources_to_try, train_gated
 from .grid import Grid, is_complete
 from .history import History
 from .model import RouteModel
+from .overhead import with_overhead
 from .policy import RoutePolicy
 
 # More readings of one edge than this would only take memory.
@@ -64,12 +66,14 @@ def fit_routes(
     edge_costs = EdgeCosts.of(log)
     refuse_negative_cycle(network, edge_costs.for_search(edge_costs.means[None])[0])
 
-    cross_fit = None if forecaster is None else fit_forecast(forecaster, log, seed=seed)
-    if cross_fit is None:
-        means, folds = edge_costs.means, contiguous_folds(len(log), 2)
+    if forecaster is None:
+        means, folds, cross_fit, overhead = edge_costs.means, contiguous_folds(len(log), 2), None, None
         ranges = calibrate(log, network, edge_costs, lambda _, edges: means[edges], folds)
     else:
-        edge_costs = edge_costs.informed(log, cross_fit.whole)
+        fit = partial(fit_forecast, forecaster, seed=seed)
+        cross_fit, overhead = with_overhead(fit(log), fit)
+        log = cross_fit.log
+        edge_costs = (edge_costs if overhead is None else EdgeCosts.of(log)).informed(log, cross_fit.whole)
         ranges = calibrate(log, network, edge_costs, cross_fit.held_out_pairs, cross_fit.folds)
     published = cross_fit is None and is_complete(network)
     grids = [Grid(network, target, published) for target in targets]
@@ -84,6 +88,7 @@ def fit_routes(
         policies={grid.target: RoutePolicy(grid, {}, cross_fit is not None, 0, 0) for grid in grids},
         n_rows=n_rows,
         ranges=ranges,
+        overhead=overhead,
     )
     if not grids or follows_hints(oracle):
         return model

@@ -28,6 +28,7 @@ from .batches import batches
 from .decisions import RouteDecisions
 from .edge_costs import EdgeCosts
 from .endpoints import is_by_row, questions, require_route, stop_vertices
+from .overhead import Overhead
 from .policy import RoutePolicy
 from .ranges import Ranges, checked_confidence
 
@@ -36,7 +37,8 @@ SEARCH_BATCH, SWEEP_BATCH = 400_000, 10_000_000
 
 
 @saved(
-    "route model", "schema encoding forecast training_rows edge_costs source policies rows ranges readings"
+    "route model",
+    "schema encoding forecast training_rows edge_costs source policies rows ranges readings overhead",
 )
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RouteModel(Model):
@@ -49,6 +51,7 @@ class RouteModel(Model):
         policies: by the vertex of each named target.
         ranges: None in a file from before there were any.
         readings: without a forecaster, which `name@u->v` columns the oracles see, and their scale.
+        overhead: what each trip costs beside its edges, if their totals showed that.
     """
 
     edge_costs: EdgeCosts
@@ -57,6 +60,7 @@ class RouteModel(Model):
     n_rows: int
     ranges: Ranges | None = None
     readings: tuple[Ints, Standardiser] | None = None
+    overhead: Overhead | None = None
 
     @property
     def network(self) -> Network:
@@ -80,9 +84,9 @@ class RouteModel(Model):
         checked_confidence(confidence)
         requests = self.encode(read_requests(requests, self.schema))
         routes, forecasts = self.search(requests, source, target)
+        times = self._times(requests, Pairs(routes.starts, routes.arc_edges), forecasts, confidence)
         if len(routes) != len(requests):
             requests = Requests(schema=self.schema, context=requests.context[np.zeros(len(routes), int)])
-        times = self._times(Pairs(routes.starts, routes.arc_edges), forecasts, confidence)
         return RouteDecisions.of(requests, routes, times)
 
     def eta(self, plans: Any, confidence: float = 0.9, day_first: bool | None = None) -> RouteDecisions:
@@ -101,6 +105,7 @@ class RouteModel(Model):
             "cells": sum(policy.n_cells for policy in policies),
             "classifiers": sum(len(policy.classifiers) for policy in policies),
             "never_observed": [edge_name(edges[edge]) for edge in self.unobserved],
+            "has_overhead": self.overhead is not None,
             "priced_by_attributes": len(self.edge_costs.undriven),
         }
 
@@ -148,6 +153,8 @@ class RouteModel(Model):
         if len(self.unobserved):
             penalty = self.edge_costs.penalties(costs)
             table -= penalty * np.round(np.where(np.isinf(table), 0, table) / penalty)
+        if self.overhead is not None:
+            table += self.overhead.of(requests.features) * (starts[:, None] != ends)
         return table
 
     def costs(self, requests: Requests) -> Floats:
@@ -168,7 +175,7 @@ class RouteModel(Model):
 
     def travel_times(self, requests: Requests, pairs: Pairs, confidence: float = 0.9) -> tuple[Floats, ...]:
         """The median, low and high cost of driving each row's edges."""
-        return self._times(pairs, self.expected(requests, pairs.rows, pairs.items), confidence)
+        return self._times(requests, pairs, self.expected(requests, pairs.rows, pairs.items), confidence)
 
     def for_search(self, requests: Requests, costs: Floats) -> Floats:
         """Some rows' forecast as a search takes it: last resorts are dear, and closed edges infinite."""
@@ -206,9 +213,13 @@ class RouteModel(Model):
                 offsets = 0 if len(costs) == 1 else np.repeat(which[some] * part.n_items, routes.lengths)
                 yield asked[some], routes, costs.take(routes.arc_edges + offsets)
 
-    def _times(self, trips: Pairs, forecasts: Floats, confidence: float) -> tuple[Floats, ...]:
+    def _times(
+        self, requests: Requests, trips: Pairs, forecasts: Floats, confidence: float
+    ) -> tuple[Floats, ...]:
         forecasts = self.edge_costs.without_caution(forecasts, trips.items)
         if self.ranges is None:
             return trips.sums(forecasts), *np.full((2, trips.n_rows), np.nan)
-        times = self.ranges.of(trips, forecasts, confidence)
-        return times if self.edge_costs.signed else tuple(np.maximum(times, 0))
+        times = np.array(self.ranges.of(trips, forecasts, requests.features, confidence))
+        if self.overhead is not None:
+            times += self.overhead.of(requests.features) * (trips.sizes > 0)
+        return tuple(times if self.edge_costs.signed else np.maximum(times, 0))

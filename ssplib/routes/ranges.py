@@ -12,18 +12,19 @@ from statistics import NormalDist
 
 import numpy as np
 
-from oracles.arrays import Floats
+from oracles.arrays import Floats, Matrix
 
 from ..data import Pairs
 from ..errors import InputError
 from ..storage.saved import saved
+from .spread import ContextSpread
 
 LEVELS = np.linspace(0, 1, 401)
 # The relative error of a forecast from no reading, where no held-out trip was as thinly seen.
 GUESS_ERROR = 0.4
 
 
-@saved("ranges", "noise doubt weights quantiles centre familiar_doubt logarithmic")
+@saved("ranges", "noise doubt weights quantiles centre familiar_doubt logarithmic spread")
 @dataclass(frozen=True)
 class Ranges:
     """The distribution of a trip's cost around its forecast.
@@ -36,6 +37,7 @@ class Ranges:
         centre: the median of the later half of those, shrunk towards zero if the trips were few.
         familiar_doubt: the most doubt that held-out trips had.
         logarithmic: whether an error is log(cost / forecast), as it is where costs are positive.
+        spread: what the context does to the width.
     """
 
     noise: Floats
@@ -45,21 +47,21 @@ class Ranges:
     centre: float
     familiar_doubt: float
     logarithmic: bool
+    spread: ContextSpread | None = None
 
-    def of(self, trips: Pairs, forecasts: Floats, confidence: float) -> tuple[Floats, Floats, Floats]:
-        """Each trip's median, low and high, from the forecast of each of its edges."""
+    def of(
+        self, trips: Pairs, forecasts: Floats, features: Matrix, confidence: float
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each trip's median, low and high, from its context and the forecast of each of its edges."""
         tail = (1 - checked_confidence(confidence)) / 2
         total, size, terms = trip_terms(trips, forecasts, self.noise[trips.items], self.doubt[trips.items])
         unfamiliar = np.maximum(np.sqrt(terms[:, 2]) - self.familiar_doubt, 0)
         scale = np.sqrt(np.minimum(terms, (1, np.inf, self.familiar_doubt**2)) @ self.weights)
-        ends = np.interp([tail, 1 - tail], LEVELS, self.quantiles)
-        median, low, high = np.outer(
-            [self.centre, min(ends[0], self.centre), max(ends[1], self.centre)], scale
-        )
-        wider = NormalDist().inv_cdf(1 - tail) * GUESS_ERROR * unfamiliar
-        errors = np.array(
-            [median, median - np.hypot(median - low, wider), median + np.hypot(high - median, wider)]
-        )
+        factor, novelty = (1, 0) if self.spread is None else self.spread.of(features)
+        low, high = np.interp([tail, 1 - tail], LEVELS, self.quantiles) - self.centre
+        wider = NormalDist().inv_cdf(1 - tail) * np.hypot(GUESS_ERROR * unfamiliar, novelty)
+        below, above = np.hypot(np.outer([min(low, 0), max(high, 0)], scale * factor), wider)
+        errors = self.centre * scale + np.array([0 * scale, -below, above])
         eta, low, high = total * np.exp(errors) if self.logarithmic else total + size * errors
         return eta, low, high
 

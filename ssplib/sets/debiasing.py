@@ -55,6 +55,9 @@ def debiased(cross_fit: CrossFit, weights: Floats, evidence: float) -> CrossFit:
     """The corrected forecasts, or the same ones if they are right. `weights` are inverse propensities."""
     log = cross_fit.log
     forecasts, pairs = cross_fit.held_out_pairs(log.rows, log.items), np.arange(len(log.items))
+    # Only what the weights reveal is corrected. An action's plain mean error may be meant, as when the
+    # forecast follows a drift, or mended already, as when the action is new in one fold.
+    forecasts += group_means(log.items, log.appeals - forecasts, weights=log.relative_weights)[log.items]
     weights = weights * log.relative_weights
     level = np.average(log.appeals - forecasts, weights=weights)
     fit = _Residuals(log.items, weights, log.appeals - forecasts - level, log.n_items + 1, evidence)

@@ -11,7 +11,7 @@ import numpy as np
 from oracles.arrays import Ints
 
 from ..data import Log
-from ..errors import InputError
+from ..errors import InputError, within
 from ..evaluation.set_pricer import RowValues, SetPricer
 from ..evaluation.training_rows import refuse_training_rows
 from ..storage.json_text import json_ready
@@ -85,7 +85,8 @@ class SetEvaluation:
         if self.value is None:
             return (
                 f"This log cannot judge {100 * self.unjudged_share:.3g}% of the picks, so it gives the "
-                f"policy no value. {rival.capitalize()} earns {self.logger_value:.4g}. To find out, explore."
+                f"policy no value. {rival.capitalize()} earns {self.logger_value:.4g}. "
+                "To find out, judge it on rows that explored."
             )
         (low, high), assumed = self.interval, self.propensities == "estimated"
         if self.gain_interval[0] > 0:
@@ -136,12 +137,13 @@ def evaluate_sets(
             make_log(X, rewards, shown, propensities, allowed, **more, schema=model.schema_for(at_most))
         )
         refuse_training_rows(model.training_rows, log)
-        return model, (log := replayable(log).with_relative_weights()), model.picks(log, size, at_most)
+        return model, (log := replayable(log)), model.picks(log, size, at_most)
 
     model, log, picks = replay(selector, size)
     if against is None:
         return _evaluation(pricer := model_pricer(model, log), pricer.price(picks), picks.shape[1])
-    _, their_log, theirs = replay(against, picks.shape[1])
+    with within("the other model"):
+        _, their_log, theirs = replay(against, picks.shape[1])
     log, theirs = _renumbered(theirs, their_log, log)
     pricer = model_pricer(model, log)
     gain = pricer.gain(values := pricer.price(picks), pricer.price(theirs))
@@ -151,7 +153,7 @@ def evaluate_sets(
 
 def set_score(model: SetModel, log: Log) -> float:
     """The estimate alone, for model selection. Like any scikit-learn score, it accepts training rows."""
-    pricer = model_pricer(model, log := replayable(model.encode(log)).with_relative_weights())
+    pricer = model_pricer(model, log := replayable(model.encode(log)))
     if not (values := pricer.price(model.picks(log))).is_judged:
         raise InputError(
             f"this log cannot judge {values.unjudged_share:.0%} of the picks, so they have no score"

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from oracles.arrays import Floats, Ints
 
 from ..data import Log
+from ..data.pairs import spaced_rows
 from ..errors import InputError, listing, note
 from ..evaluation.feedback import Feedback
 from ..evaluation.set_pricer import RowValues, SetPricer
@@ -36,22 +35,21 @@ def replayable(log: Log) -> Log:
     """An encoded log in which no feature gives away what was shown.
 
     If only the shown actions have today's price, a policy would favour them for it, and so seem to agree
-    with the logger. Every known action then gets its usual values.
+    with the logger. Every action then gets its usual values.
     """
-    offers, n_shown = log.offers, len(log.observed)
-    if offers is None or log.offered is None or not len(offers) == n_shown < log.n_allowed().sum():
+    offers, known = log.offers, log.encoding.usual.names if log.encoding else []
+    if offers is None or not len(offers) == len(log.observed) < log.n_allowed().sum():
         return log
-    if not offers.number_names or sparse.issparse(offers.numbers) or log.encoding is None:
-        return log
-    usual = log.encoding.usual.rows_or_missing(
-        np.where(log.offered.items < log.schema.n_items, log.offered.items, -1)
-    )
-    differs = np.abs(offers.numbers - usual.select(offers.number_names)) > 1e-6 * np.abs(offers.numbers)
-    if not differs.any():
-        return log
-    names = listing(compress(offers.number_names, differs.any(axis=0)))
-    note(f"The log has {names} only for the shown actions, so the policy is judged at their usual values.")
-    return replace(log, offers=replace(offers, numbers=np.where(differs, np.nan, offers.numbers)))
+    rest = offers.without(known)  # what is only there to be capped
+    plain = replace(log, offers=rest) if rest.names else replace(log, offers=None, offered=None)
+    some = spaced_rows(len(log.items), 2_000)
+    own, usual = (each.pair_features(log.rows[some], log.items[some]) for each in (log, plain))
+    if abs(own - usual).sum() > 1e-3:
+        names = listing(name for name in offers.names if name in known)
+        note(
+            f"The log has {names} only for the shown actions, so the policy is judged at their usual values."
+        )
+    return plain
 
 
 def model_pricer(model: SetModel, log: Log) -> SetPricer:

@@ -21,6 +21,7 @@ from ..forecast.protocol import CrossFit
 from ..limits import MAX_DENSE_CELLS, check_limit
 from .debiasing import debiased
 from .model import SetModel
+from .periods import with_period_levels
 from .set_select import induced_problem, train
 from .shortlist import Shortlist
 from .support_fitting import fit_support
@@ -45,6 +46,7 @@ def fit_model(
     log = log.prepared()
     training_rows = TrainingRows.of(log)
     feedback = Feedback.of(with_visitors_together(without_wild_values(log)), attention)
+    feedback = replace(feedback, log=with_period_levels(feedback.log))
     model = SetModel(
         schema=log.schema,
         encoding=log.encoding,  # type: ignore[arg-type]

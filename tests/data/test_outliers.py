@@ -56,3 +56,16 @@ def test_a_wild_reward_is_drawn_in_and_rare_clicks_are_not():
         assert SetSelect(1).fit(np.zeros((2000, 0)), rewards, shown).predict(np.zeros((1, 0))).tolist() == [
             [1]
         ]
+
+
+def test_a_storm_on_every_road_is_not_wild():
+    costs, storm = COSTS[:, [2, 2, 2]], np.arange(600)[:, None] % 300 == 7
+    with warnings.catch_warnings(action="error"):
+        router = PathGrid(GRAPH).fit(storm, costs * np.where(storm, 30, 1))
+    assert router.mean_costs_.min() > 5.3
+
+
+def test_the_few_sales_of_a_dear_item_are_its_price():
+    shown, rewards = np.arange(2000) % 4, 20.0 * (np.arange(2000) % 40 == 1)
+    rewards[[3, 7]] = 2500
+    assert SetSelect(1).fit(np.zeros((2000, 0)), rewards, shown).predict(np.zeros((1, 0))).tolist() == [[3]]

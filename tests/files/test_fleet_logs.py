@@ -54,6 +54,11 @@ def router():
         pd.concat([TOTALS, TOTALS]).assign(time=lambda both: both.groupby("trip").time.transform("min")),
         [part for _, part in TOTALS.groupby(TOTALS.trip // 12)],
         LEGS.assign(trip=LEGS.groupby("vehicle").trip.rank("dense"), time=LEGS.time.dt.floor("30D")),
+        LEGS.assign(
+            trip=LEGS.groupby(["vehicle", LEGS.trip // 40]).trip.rank("dense"),
+            time=LEGS.time.min() + pd.to_timedelta(LEGS.trip // 40, "D"),
+        ),
+        TRIPS.assign(origin="shop", destination=[f"c{trip % 9}" for trip in TRIPS.trip]).drop(columns="trip"),
         TRIPS.assign(closed=TRIPS.trip % 9 > 0),
         TRIPS.assign(route=TRIPS.route.str.replace(";", " > ")),
         TRIPS.assign(route=[str(tuple(route.split(";"))) for route in TRIPS.route]),
@@ -61,7 +66,15 @@ def router():
     ],
     ids=[
         *("legs beside their route", "all twice", "some twice", "totals twice", "totals in small files"),
-        *("each vehicle counts its trips", "closed as a status", "arrows", "tuples", "the load's weight"),
+        *(
+            "each vehicle counts its trips",
+            "and anew each day",
+            "customers as ends",
+            "closed as a status",
+            "arrows",
+            "tuples",
+            "the load's weight",
+        ),
     ],
 )
 def test_the_trips_are_the_same_however_they_were_exported(table):
@@ -71,6 +84,27 @@ def test_the_trips_are_the_same_however_they_were_exported(table):
 def test_a_round_may_drive_an_edge_twice():
     rounds = pd.DataFrame({"trip": 1, "tail": [0, 1, 0, 1], "head": [1, 0, 1, 2], "seconds": [5, 6, 5, 7]})
     assert trip_times(rounds).tolist() == [23]
+
+
+def test_a_plan_may_have_two_laps(router):
+    laps = NOW | {"trip": 1, "tail": [0, 1, 0, 1], "head": [1, 0, 1, 0]}
+    assert router.eta(laps).eta == pytest.approx([240], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (LEGS.assign(seconds=LEGS.groupby("trip").seconds.cumsum()), "not a running total"),
+        (
+            TOTALS.assign(time=TOTALS.groupby("trip").time.transform("min")).rename(columns={"trip": "job"}),
+            "call the trips' ids",
+        ),
+        (TRIPS.rename(columns={"seconds": "took"}).assign(weight=7.5), "name the cost with --cost"),
+    ],
+)
+def test_costs_that_are_not_what_they_seem_are_refused(table, message):
+    with pytest.raises(InputError, match=message):
+        trip_times(table)
 
 
 def test_one_odd_cell_among_repeated_totals_is_named():
@@ -101,7 +135,7 @@ def test_a_sensors_code_is_no_cost_but_tolls_rebates_and_an_impassable_road_are(
 
 def test_a_few_clocks_that_ran_on_do_not_slow_the_city():
     table = LEGS.copy()
-    parked = table.drop_duplicates(["tail", "head"]).index[:7]
+    parked = table.drop_duplicates("trip").drop_duplicates(["tail", "head"]).index[:7]
     table.loc[parked, "seconds"] = np.linspace(30_000, 50_000, 7)
     with pytest.warns(Note, match="far beyond|more such"):
         assert PathGrid(GRID).fit(table).matrix(NOW, [0, 15])[0, 1] == pytest.approx(360, rel=0.05)

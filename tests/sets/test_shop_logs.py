@@ -72,6 +72,67 @@ def test_a_price_that_only_shown_items_have_does_not_lead_the_policy_to_them():
         assert evaluate_sets(selector, log(1) | {"propensity": 0.2}).interval[1] < 0.55
 
 
+def test_nor_does_a_badge():
+    def log(seed):
+        table = visits(seed).drop(columns="position")
+        on_sale = np.random.default_rng(seed).random(len(table)) < 0.3
+        return table.assign(
+            badge=np.where(on_sale, "sale", "plain"), reward=np.maximum(table.reward, on_sale)
+        )
+
+    with pytest.warns(Note, match="'badge' only for the shown"):
+        assert evaluate_sets(SetSelect(1).fit(log(0)), log(1)).interval[1] < 0.65
+
+
+def dated(shown, rates, propensities, rng):
+    days = np.datetime64("2024-01-01") + np.arange(len(shown)) * 60 // len(shown)
+    clicks = rng.random(len(shown)) < rates
+    return {"date": days, "action": shown, "propensity": propensities, "click": clicks}
+
+
+def test_a_ranking_that_reverses_is_followed_at_low_click_rates():
+    rng, rates = np.random.default_rng(0), np.linspace(0.1, 0.02, 10)
+    shown = rng.integers(10, size=40_000)
+    log = dated(shown, np.where(np.arange(40_000) < 30_000, rates[shown], rates[::-1][shown]), 0.1, rng)
+    assert SetSelect(1).fit(log).decide({"date": "2024-03-01"}).sets[0][0] >= 5
+
+
+def test_an_item_gets_no_credit_for_the_sale_that_it_was_launched_in():
+    rng, rates = np.random.default_rng(0), np.r_[np.linspace(0.06, 0.04, 10), np.full(5, 0.03)]
+    n_items = np.where(in_sale := np.arange(40_000) > 34_000, 15, 10)
+    log = dated(shown := rng.integers(n_items), rates[shown] * (1 + 5 * in_sale), 1 / n_items, rng)
+    assert max(SetSelect(2).fit(log).decide({"date": "2024-03-01"}).sets[0]) < 10
+
+
+def test_a_ranker_that_never_explores_is_recognised_in_a_large_catalogue():
+    rng = np.random.default_rng(0)
+    sets, pages = rng.permutation(1800).reshape(600, 3), rng.integers(600, size=5000)
+    X, clicks = pd.DataFrame({"page": [f"p{page}" for page in pages]}), rng.random((5000, 3)) < 0.2
+    selector = SetSelect(3).fit(X, clicks, sets[pages], np.ones((5000, 3)))
+    assert (np.sort(selector.predict(X)) == np.sort(sets[pages])).mean() > 0.8
+
+
+@pytest.mark.parametrize("stock", [True, np.arange(600) % 7 + 1])
+def test_stock_rules_candidates_out_even_if_training_had_it(stock):
+    selector = SetSelect(2).fit(visits(0, 300).assign(in_stock=stock))
+    request = {"device": "phone", "action": ITEMS[:3], "in_stock": [0, 1, 1]}
+    assert sorted(selector.decide(request).sets[0]) == ["hat", "shoes"]
+
+
+def test_two_models_are_compared_on_the_same_rows_whatever_their_weights(selector):
+    log, later = (visits(seed, size=3).assign(w=lambda log: log.impression % 5 > 0) for seed in (2, 3))
+    weighted = SetSelect(3).fit(read_log(log, weight="w"))
+    with pytest.warns(Note, match="'w'"):
+        assert evaluate_sets(weighted, later, against=selector).difference == pytest.approx(0, abs=0.02)
+
+
+def test_an_id_that_came_with_the_orders_is_an_outcome():
+    log = visits(0)
+    bought = log.groupby("impression").reward.transform("max") > 0
+    with pytest.warns(Note, match="Left out the user ids"):
+        assert read_log(log.assign(customer_id=(log.impression % 500).where(bought))).users is None
+
+
 def test_features_are_not_matched_to_named_actions_by_their_order():
     with pytest.raises(InputError, match="no column of actions"):
         read_log(visits(0, 50), action_features=pd.DataFrame({"name": ITEMS, "brand": list("aabbcc")}))

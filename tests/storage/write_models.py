@@ -5,6 +5,7 @@ A file that is already there is left alone, because it stands for the files that
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -92,6 +93,9 @@ def each_table(random):
     nx.set_edge_attributes(streets, {edge: random.uniform(50, 200) for edge in streets.edges}, "length")
     asked = {"time": ["2024-03-04 08:00", "2024-03-04 23:00"], "source": 0, "target": [15, 6]}
     yield "route-trips", PathGrid(), tidal_trips(streets, 1500, totals=0.5).log, {}, asked
+
+    log = tidal_trips(streets, 600).log
+    yield "route-overhead", PathGrid(), replace(log, totals=log.totals + 1000), {}, asked
 
     shown, phone = random.random((1500, 200)).argsort()[:, :2].ravel(), (random.random(1500) < 0.5).repeat(2)
     price, weights = random.uniform(5, 20, 3000).round(1), random.random(200).round(2)

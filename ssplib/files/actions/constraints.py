@@ -30,7 +30,10 @@ UNAVAILABLE = ("out_of_stock", "is_out_of_stock", "sold_out", "is_sold_out", "un
 def read_unavailable(reader: Reader, groups: Groups) -> Mask | None:
     """The candidates' lines that a flag or a count, such as `in_stock`, rules out."""
     barred = []
-    for name in reader.spelled(AVAILABLE + UNAVAILABLE):
+    features = [name for name, there in reader.known_as.items() if there in reader.known.attributes]
+    for name in reader.named(AVAILABLE + UNAVAILABLE):
+        if name not in features and not reader.spelled([name]):
+            continue
         cells = reader.levels(name)
         are_flags = {str(cell).lower() for cell in cells.names} <= FLAGS.keys()
         # The same 0 or 1 throughout a request may be a list of that one action.
@@ -45,7 +48,7 @@ def read_unavailable(reader: Reader, groups: Groups) -> Mask | None:
             is_count = (
                 not are_flags and name in reader.named(AVAILABLE) and reader.infer_kind(name) == "number"
             )
-            flags = reader.numbers(name) > 0 if is_count else reader.flags(name)
+            flags = ~(reader.numbers(name) <= 0) if is_count else reader.flags(name)
             barred.append(flags != (name in reader.named(AVAILABLE)))
     return np.any(barred, axis=0) if barred else None
 

@@ -17,10 +17,10 @@ from ..catalogue import ACTIONS
 from ..conforming import action_numbers, sorted_actions
 from ..dependence import are_typos, depends_on_item, is_independent_of_action
 from ..groups import Groups, Values
-from ..reader import Reader
+from ..reader import FLAGS, Reader
 from ..rows import USERS, context_names, never_repeats, read_users, read_weights, single_rows
 from ..times import row_times
-from .constraints import LISTS, numbered, read_listed, read_unavailable, refuse_names
+from .constraints import AVAILABLE, LISTS, numbered, read_listed, read_unavailable, refuse_names
 from .feedback import POSITIONS, PROPENSITIES, REWARDS, TOTALS, read_feedback, refuse_whole_sets
 
 IMPRESSIONS = ("impression_id", "request_id", "slate_id", "decision_id")
@@ -72,6 +72,9 @@ def read_set_log(reader: Reader, roles: Roles, described: Iterable[Any]) -> dict
         reader.refuse(reader.schema.named("weight")[0], differs, problem)
     action, flag = reader.require("action", ACTIONS, roles.action), reader.claim("shown", SHOWN)
     shown = reader.flags(flag) if flag else np.ones(len(reader), bool)
+    for name in reader.spelled(AVAILABLE[:-1]) if reader.fitted is None else ():
+        if {FLAGS.get(str(cell).lower()) for cell in reader.levels(name).names} == {1}:
+            reader.ignore(name, "always true")  # as context, it could not rule a candidate out
     fields, items = _actions(reader, action, groups, described)
     allowed, forbidden = fields["candidates"], fields["excluded"]
     if allowed is not None:

@@ -11,9 +11,12 @@ from oracles.arrays import Floats, Ints, Mask
 from ...data.indexing import group_means
 from ...data.pairs import spaced_rows
 from ...errors import listing, note
+from ..header import words_of
 from ..reader import Reader
-from .line_costs import DURATIONS, cost_columns
 
+NAMED_AS_A_DURATION = re.compile(
+    r"(?!.*(delay|late|sav|diff|extra)).*(duration|travel ?time|seconds|minutes).*"
+)
 FULL_FIELD = re.compile(r"9{3,}(\.9+)?|32767|65535|2147483647|4294967295")
 # Measurements take this many values. Tolls take few, and may well be 0 or a fixed rebate.
 MEASURED = 20
@@ -24,10 +27,11 @@ ALWAYS = 10
 def without_codes(reader: Reader, costs: Floats, edges: Ints, is_total: Mask, lines: Ints) -> Floats:
     """The costs with NaN for each code, which a note names. `edges` is negative for a list of them."""
     named = reader.schema.named("cost")
-    is_time = not named or ("->" not in named[0] and named[0] in cost_columns(reader, DURATIONS))
+    is_time = not named or ("->" not in named[0] and bool(NAMED_AS_A_DURATION.fullmatch(words_of(named[0]))))
     too_low = (costs < 0) | (is_total & (costs == 0))
     coded = too_low if too_low.any() and _are_codes(costs, too_low) else np.zeros(len(costs), bool)
-    coded = coded | _full_fields(costs, edges)
+    while (full := _full_fields(np.where(coded, np.nan, costs) if coded.any() else costs, edges)) is not None:
+        coded = coded | full
     if coded.any():
         groups = np.maximum(edges, -1) + 1
         coded = coded & ~((group_means(groups, coded) == 1) & (np.bincount(groups) >= ALWAYS))[groups]
@@ -48,11 +52,11 @@ def _are_codes(costs: Floats, low: Mask) -> bool:
     return bool(values[0] - costs[low].max() > values[len(values) // 100 + 3] - values[0])
 
 
-def _full_fields(costs: Floats, edges: Ints) -> Mask | bool:
+def _full_fields(costs: Floats, edges: Ints) -> Mask | None:
     """The greatest cost, if it fills a field and strikes edges at random. On a few it may mean impassable."""
     top = costs.max(where=np.isfinite(costs), initial=0)
-    if not FULL_FIELD.fullmatch(f"{top:.12g}") or top <= 2 * costs.max(where=costs < top, initial=0):
-        return False
+    if not FULL_FIELD.fullmatch(f"{top:.12g}") or top <= 1.25 * costs.max(where=costs < top, initial=0):
+        return None
     places = np.where(edges < 0, -1 - np.arange(len(edges)), edges)
     struck = places[is_top := costs == top]
-    return is_top & (len(np.unique(struck)) > max(2, min(len(struck), len(np.unique(places))) / 2))
+    return is_top if len(np.unique(struck)) > max(2, min(len(struck), len(np.unique(places))) / 2) else None

@@ -10,7 +10,7 @@ import numpy as np
 
 from oracles.arrays import Ints
 
-from ...errors import InputError, listing
+from ...errors import listing, within
 from ...graphs.network import Network
 from ..edge_names import AXES
 from ..reader import Reader
@@ -78,10 +78,8 @@ def read_vertices(
 
         if places_of(network).not_degrees and (vertices[placed] >= 0).all():
             return vertices
-        try:
+        with within(f"{reader.source}, {role}"):
             vertices[placed] = snap(network, places[placed, 0], places[placed, 1], vertices[placed])
-        except InputError as error:
-            raise InputError(f"{reader.source}, {role}: {error}") from None
     return vertices
 
 

@@ -14,25 +14,26 @@ from ..header import loose, words_of
 from ..outcomes import KNOWN_BEFORE
 from ..reader import Reader
 from ..times import LATER_TIME
+from .line_edges import TRIPS
 
 TIME_NAMES = NAMED_AS_A_TIME, LATER_TIME, re.compile("start|begin|depart|enter")
 CLOSED = ("closed", "closed_edges", "closed_roads", "closures", "is_closed")
-DURATIONS = ("travel_time", "duration", "seconds", "minutes")
-COSTS = ("cost", *DURATIONS)
+COSTS = ("cost", "travel_time", "duration", "seconds", "minutes")
 TIME_UNIT = re.compile(r"(?i)(?:^|[\s_(\[]+)(?:(ms)|(s|secs?|seconds)|(mins?|minutes)|(h|hours))[)\]]?$")
 
 
-def cost_columns(reader: Reader, names: tuple[str, ...] = COSTS) -> list[str]:
+def cost_columns(reader: Reader) -> list[str]:
     """The columns that are named as a cost, perhaps with a unit."""
-    return [name for name in reader.header if loose(TIME_UNIT.sub("", name) or name) in map(loose, names)]
+    return [name for name in reader.header if loose(TIME_UNIT.sub("", name) or name) in map(loose, COSTS)]
 
 
 def line_costs(reader: Reader, given: str | None, is_total: Mask, purpose: str) -> tuple[Floats, Mask]:
     """By line, the cost and whether the edge is closed. Only a log needs costs."""
     costs = np.full(len(reader), np.nan)
     name = reader.claim("cost", cost_columns(reader), given)
-    if not name and purpose == "log" and not _start_and_end(reader):
-        name = reader.claim("cost", ["weight"])  # as in a graph; beside times it is the load's
+    is_of_trips = is_total.any() or reader.holding("trip", TRIPS)
+    if not name and purpose == "log" and not is_of_trips and not _start_and_end(reader):
+        name = reader.claim("cost", ["weight"])  # as in a graph; on a trip it is the load's
     if name:
         if purpose != "plans":
             _check_unit(reader, name)

@@ -132,7 +132,7 @@ def _lists(
     ):
         return None
     name = reader.require(role, LISTS[role])
-    if own is not None and _are_legs(reader, cells, own):
+    if own is not None and _are_legs(reader, network, cells, names, own):
         kept = Labels.of(Labels(np.where(own.codes < 0, cells.codes, -1), cells.names).tolist())
         pairs, names = read_lists(kept, is_name, role == "route")
     if role == "edges":
@@ -150,12 +150,17 @@ def _lists(
     return name, Pairs.of_sizes(np.maximum(pairs.sizes - 1, 0), groups.of_line), Names(edges)
 
 
-def _are_legs(reader: Reader, lists: Labels, own: Labels) -> bool:
-    """Whether one list comes with several ends or ids, as when a trip's route is joined to its legs."""
+def _are_legs(reader: Reader, network: Network | None, lists: Labels, listed: Names, own: Labels) -> bool:
+    """Whether one list comes with several edges, as when a trip's route is joined to its legs."""
     both = np.flatnonzero((lists.codes >= 0) & (own.codes >= 0))
     trips = [reader.levels(name).codes[both] for name in reader.holding("trip", TRIPS)]
     differs = Groups.by(lists.codes[both], *trips).shared(own[both])[1]
-    return differs is not None and bool(differs.mean() > 1 / 3)
+    if differs is None or differs.mean() <= 1 / 3:
+        return False
+    names = own[both[:100]].tolist()
+    if network is not None:
+        return bool(np.mean([bool(finder(network).matching(name)) for name in names]) > 0.9)
+    return bool(trips) or all(isinstance(n, tuple) and min(listed.numbers(n[:2])) >= 0 for n in names)
 
 
 def _numbers(

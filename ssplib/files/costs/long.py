@@ -20,7 +20,7 @@ from .codes import without_codes
 from .endpoints import set_aside_endpoints
 from .line_costs import line_costs
 from .line_edges import TRIPS, LineEdges, line_edges
-from .trips import repeats_totals, split_at_pauses, split_by_vehicle, without_copies
+from .trips import refuse_running_totals, repeats_totals, split_at_pauses, split_by_vehicle, without_copies
 
 MIN_RAW_SHARE = 0.75  # stamps that are this often distinct were not binned
 
@@ -50,11 +50,8 @@ def read_long(
     if purpose == "plans" and not is_trip.all():
         raise reader.lacks("must give each route as `edges` or `route`, or each of its edges a `trip`")
 
-    if purpose == "plans":
-        for name in reader.schema.named("closed"):
-            reader.refuse(
-                name, is_closed, "closes a route that is to be timed; remove that route, or the column"
-            )
+    for name in reader.schema.named("closed") if purpose == "plans" else ():
+        reader.refuse(name, is_closed, "closes a route that is to be timed; remove that route, or the column")
     is_closed &= ~(is_trip & np.isfinite(costs))  # it was driven, so `closed` is the state of its job
     if purpose != "requests":
         set_aside_endpoints(reader, edges.network)
@@ -62,14 +59,22 @@ def read_long(
     values = {name: reader.values(name) for name in context_names(reader)}
     keys, times = _times(reader, roles.time, is_trip)
     groups = _rows(edges, trips, keys)
+    is_leg = is_trip & ~edges.is_list
     if trip:
+        if times is not None and reader.clocked and not repeats_totals(reader, groups, costs, is_leg):
+            groups = split_at_pauses(groups, times)
         others = (np.nan_to_num(cells_of(each)) for each in (users, *values.values()) if each is not None)
         groups = split_by_vehicle(groups, edges, times, others)
-    is_leg = is_trip & ~edges.is_list
     are_totals = repeats_totals(reader, groups, costs, is_leg)
-    if trip and times is not None and reader.clocked and not are_totals:
-        groups = split_at_pauses(groups, times)
-        are_totals = repeats_totals(reader, groups, costs, is_leg)
+    if (
+        is_log
+        and not trip
+        and 2 * len(reader) < len(groups) * len(edges.network.edges)
+        and repeats_totals(reader, groups, costs, ~is_trip)
+    ):
+        raise reader.lacks(
+            "repeats one cost on all lines of a time; if that is a trip's total, call the trips' ids `trip`"
+        )
     if is_log and not is_trip.all():
         # Vehicles that share a raw stamp need not share their context.
         are_raw = len(groups) >= MIN_RAW_SHARE * len(reader)
@@ -105,8 +110,9 @@ def read_long(
     # A trip keeps an edge that was not timed, since its route is still known.
     is_kept = ~np.isnan(costs) | (is_trip if purpose == "plans" else is_leg)
     lines = lines[(is_kept & ~is_closed)[lines]]
-    if is_leg.any():
+    if is_log and is_leg.any():
         lines = without_copies(lines, groups, edges, times, costs, is_leg)
+        refuse_running_totals(reader, groups.of_line[lines], edges.single[lines], costs[lines])
     lines, items = edges.of_lines(lines)
     fields |= {
         "observed": Pairs.of_rows(groups.of_line[lines], items, len(groups)),

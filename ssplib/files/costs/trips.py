@@ -8,6 +8,7 @@ import numpy as np
 
 from oracles.arrays import Array, Floats, Ints, Mask
 
+from ...data.indexing import group_means
 from ...errors import note
 from ..groups import Groups
 from ..reader import Reader
@@ -101,3 +102,14 @@ def without_copies(
     if len(copies):
         note(f"Left out {len(copies):,} lines that repeat another of their trip.")
     return lines[~np.isin(lines, copies)]
+
+
+def refuse_running_totals(reader: Reader, trips: Ints, edges: Ints, costs: Floats) -> None:
+    """Costs that rise along every trip, though no order of the edges explains that, are the time so far."""
+    trips, edges, costs = trips[:LINES_TO_JUDGE_BY], edges[:LINES_TO_JUDGE_BY], costs[:LINES_TO_JUDGE_BY]
+    goes_on = np.diff(trips) == 0
+    own, usual = (np.diff(each)[goes_on] > 0 for each in (costs, group_means(edges + 2, costs)[edges + 2]))
+    if len(own) > 100 and own.mean() > 0.98 and usual.mean() < 0.9:
+        raise reader.lacks(
+            "has costs that only rise along each trip; give each edge's own, not a running total"
+        )
