@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,13 @@ def ablation(data: Path) -> Iterator[Table]:
         ("Stepwise", "rough grid: excess cost", partial(excess_on_grid, "rough")),
         ("Quadratic", "30 x 30 streets, 20 features: excess cost, %", _streets),
         ("Additive", "Quebec from totals: error, s", partial(_trips, quebec)),
-        ("BoostedTrees", "metr_la, last readings: cost above hindsight, %", partial(_freeways, data)),
+        (
+            "BoostedTrees",
+            "metr_la, last readings: cost above hindsight, %",
+            partial(_roads, data, "metr_la", ["last"]),
+        ),
+        ("BoostedTrees", "metr_la, moving averages: the same", partial(_roads, data, "metr_la", None)),
+        ("BoostedTrees", "la_uber, moving averages: the same", partial(_roads, data, "la_uber", None)),
         ("KernelRidge", "yeast, uniform: true labels", partial(_labels, data, "yeast")),
         ("Screening", "bibtex, uniform: true labels", partial(_labels, data, "bibtex")),
         ("Screening", "20 actions, a word each: clicks", partial(_shop, "words")),
@@ -50,7 +57,7 @@ def ablation(data: Path) -> Iterator[Table]:
         ("ColdStart", "items that no log showed: clicks", partial(_catalogue, True)),
         ("Factors", "Jester: mean rating", partial(_ratings, lambda seed: rating_sets.jester(data))),
         ("History", "songs: mean rating", partial(_ratings, songs)),
-        ("SelfSelection", "songs: mean rating", partial(_ratings, songs)),
+        ("SelfSelection", "songs, from likes alone: mean rating", partial(_ratings, _likes)),
     ):
         left_out = {name, *(ON_RIDGE if name == "Ridge" else ())}
         rest = [member for member in default_members() if type(member).__name__ not in left_out]
@@ -70,11 +77,19 @@ def _trips(folder: Path, stack: Stack, _seed: int) -> float:
     return float(np.abs(router.eta(later.drop("seconds")).eta - later["seconds"].to_numpy()).mean())
 
 
-def _freeways(data: Path, stack: Stack, _seed: int) -> float:
-    rows, n, graph, edges = roads.read(data, "metr_la")
-    costs, X = rows[edges].to_numpy(), rows[edges].shift(roads.CLOCKS["metr_la"][0]).rename("last@{}".format)
+def _roads(data: Path, name: str, kinds: list[str] | None, stack: Stack, _seed: int) -> float:
+    rows, n, graph, edges = roads.read(data, name)
+    costs, averages = rows[edges].to_numpy(), roads.averages(rows[edges])
+    features = [averages[kind].rename(f"{kind}@{{}}".format) for kind in kinds or averages]
+    X = pl.concat(features, how="horizontal").shift(roads.CLOCKS[name][0])
     router = PathGrid(graph, forecaster=stack).fit(X[:n], costs[:n])
     return float(np.mean(roads.pricer(router.network_, costs[n:])(router.predict_costs(X[n:]))))
+
+
+def _likes(seed: int) -> RatingSet:
+    songs = rating_sets.songs(5000, 500, seed)
+    liked = songs.train.take(songs.train.values >= 3)
+    return replace(songs, train=liked._replace(values=np.ones(len(liked.values))))
 
 
 def _ratings(make: Callable[..., RatingSet], stack: Stack, seed: int) -> float:

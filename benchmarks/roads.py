@@ -31,7 +31,7 @@ def random_pairs(data: Path) -> Iterator[Table]:
     for name, (age, day) in CLOCKS.items():
         rows, n, graph, edges = read(data, name)
         costs, shipped, clock = rows[edges], rows.drop(edges), np.arange(len(rows))[:, None] % day
-        past = {kind: each.shift(age).to_numpy() for kind, each in _averages(costs).items()}
+        past = {kind: each.shift(age).to_numpy() for kind, each in averages(costs).items()}
         past = {kind: np.where(np.isnan(each), costs[:n].mean(), each) for kind, each in past.items()}
         named = pl.DataFrame(
             {f"{kind}@{edge}": each[:, at] for kind, each in past.items() for at, edge in enumerate(edges)}
@@ -80,7 +80,7 @@ def read(data: Path, name: str) -> tuple[pl.DataFrame, int, nx.DiGraph, list[str
     return pl.concat([train, test], how="vertical_relaxed"), len(train), graph, edges
 
 
-def _averages(costs: pl.DataFrame) -> dict[str, pl.DataFrame]:
+def averages(costs: pl.DataFrame) -> dict[str, pl.DataFrame]:
     means = {f"mean{rows}": costs.select(pl.all().ewm_mean(half_life=rows)) for rows in (2, 12, 72)}
     return {"last": costs, "median": costs.select(pl.all().rolling_median(12, min_samples=1)), **means}
 

@@ -105,19 +105,6 @@ def test_history_does_not_read_a_rating_from_itself():
     assert refined(History(), ratings(rng.normal(size=seen.shape), seen), range(1500))[~seen].std() < 0.1
 
 
-def test_items_that_a_user_would_not_choose_are_marked_down():
-    rng = np.random.default_rng(0)
-    is_fan, seen = fans(rng)
-    values = rng.normal(size=seen.shape)
-    added = refined(SelfSelection(), log := ratings(values, seen), range(1500))
-    assert SelfSelection().suits(log)
-    assert 0.1 < added[is_fan & ~seen].mean() - added[~is_fan & ~seen].mean() < 0.3
-    assert abs(np.average(added[~seen], weights=np.where(is_fan, 0.3, 0.02)[~seen])) < 0.05
-    assert refined(SelfSelection(), ratings(values, rng.random(seen.shape) < 0.05), range(1500)).std() < 0.02
-    assert not SelfSelection().suits(replace(log, propensities=np.full(len(log), 0.1)))
-    assert not SelfSelection().suits(ratings(values > 1, seen))
-
-
 @pytest.mark.parametrize("shape", [(1, 1), (2, 1), (1, 3), (12, 2), (30, 30)])
 @pytest.mark.parametrize("value", [0, 1, 4.5])
 def test_tiny_and_constant_logs(shape, value):
@@ -130,9 +117,11 @@ def test_tiny_and_constant_logs(shape, value):
 
 def test_a_log_of_likes_alone_is_ranked_by_the_choices():
     is_fan, seen = fans(np.random.default_rng(0))
-    log = ratings(np.ones(seen.shape), seen)
-    assert SelfSelection().suits(log)
-    best = np.where(seen, -np.inf, refined(SelfSelection(), log, range(1500))).argmax(axis=1)
+    assert not SelfSelection().suits(ratings(np.random.default_rng(1).normal(size=seen.shape), seen))
+    users, items = np.nonzero(seen)
+    model = SetSelect(1).fit({"user_id": users, "action": items, "reward": 1})
+    forbidden = [";".join(map(str, np.flatnonzero(row))) for row in seen]
+    best = np.ravel(model.decide({"user_id": np.arange(1500), "forbidden": forbidden}).sets)
     assert is_fan[np.arange(1500), best].mean() > 0.9
 
 
@@ -142,7 +131,7 @@ def test_a_saved_default_model_serves_each_user_from_a_file_sorted_by_user(tmp_p
     users, items = np.nonzero(seen)
     rewards = is_fan[seen] + rng.normal(size=len(users))
     model = SetSelect(2).fit({"user_id": users, "action": items, "reward": rewards})
-    assert {"History", "SelfSelection"} <= set(model.forecast_.names)
+    assert "History" in model.forecast_.names
     model.save(tmp_path / "model.ssp")
     sets = load(tmp_path / "model.ssp").decide({"user_id": np.arange(600)}).sets
     assert np.take_along_axis(is_fan, np.array(sets), axis=1).mean() > 0.9

@@ -1,9 +1,4 @@
-"""A correction for logs in which users chose what to rate.
-
-People rate what they like. So the less likely a user was to choose an item, the more a rating of it
-overstates what offering it would earn (Heckman's selection model; with logistic noise, the excess is linear
-in the log of that chance). Held-out ratings were chosen too, so they cannot measure it: its size is assumed.
-"""
+"""For logs of likes alone. Every reward is the same, so what users chose is all there is to rank by."""
 
 from __future__ import annotations
 
@@ -15,13 +10,12 @@ from scipy.special import expit
 from oracles.arrays import Floats, Ints, Mask
 
 from ...data import Log, Requests
-from ...data.indexing import group_means, take_or
+from ...data.indexing import take_or
 from ...storage.saved import saved
 from ..pooled.ids import Users
 from ..pooled.vectors import Meetings, Vectors, products
 
-CORRELATION = 0.15  # between the noise in a choice and the noise in its rating
-LOGISTIC_SPREAD = np.pi / np.sqrt(3)
+SCALE = 0.08  # of the reward, for each unit of log-chance; any positive share ranks alike
 RANK = 32
 
 
@@ -45,28 +39,13 @@ class SelfSelection:
     """Lowers the forecast of the items that a user would be unlikely to choose. It is not put on trial."""
 
     def suits(self, log: Log) -> bool:
-        """Graded ratings, one a row and seldom repeated, with no sign of a logging policy; or only likes."""
-        if not Users.of(log).return_in(log):
-            return False
-        if np.ptp(log.values) == 0:
-            return bool(log.values[0] > 0 and Meetings.of(log))
-        marks = log.propensities, log.slot_probabilities, log.positions, log.candidates
-        if any(mark is not None for mark in marks) or log.observed.sizes.max() > 1:
-            return False
-        if len(np.unique(log.values)) == 2:
-            return False
-        met = Meetings.of(log)
-        return len(np.unique(met.users * met.shape[1] + met.items)) > 0.95 * len(log)
+        is_likes = np.ptp(log.values) == 0 and log.values[0] > 0
+        return bool(is_likes and Users.of(log).return_in(log) and Meetings.of(log))
 
     def correct(self, log: Log) -> SelectionCorrection:
         met = Meetings.of(log)
         slopes, typical = _choice_model(met, met.held_out())
-        noise = log.values[met.pairs]
-        for groups in met.users, met.items:
-            noise = noise - group_means(groups, noise)[groups]
-        # Where every reward is the same, the choices are all there is to rank by.
-        scale = CORRELATION * (np.std(noise) if np.ptp(log.values) else abs(log.values[0])) / LOGISTIC_SPREAD
-        fame = _fame(met, np.ones(len(met), bool))
+        scale, fame = SCALE * log.values[0], _fame(met, np.ones(len(met), bool))
         shifts = scale * (slopes[0] * np.r_[fame.mean(), fame] - typical)
         return SelectionCorrection(
             met.vectors(*met.lifts(np.ones(len(met), bool), RANK)), scale * slopes[1], shifts
