@@ -92,7 +92,7 @@ def test_each_member_finds_what_the_others_miss(member, problem, most):
 
 
 def test_ridge_alone_finds_a_line():
-    ridge = default_members()[0]
+    (ridge,) = (member for member in default_members() if type(member).__name__ == "Ridge")
     guess = later_forecast(make(X, SHAPES["linear"]), 1000, ridge)
     assert unexplained(guess, SHAPES["linear"][1000:]) < 0.001
 

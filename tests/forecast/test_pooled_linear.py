@@ -60,6 +60,18 @@ def test_features_that_only_tell_items_apart_say_nothing_of_unseen_ones(n_featur
     assert np.std(forecast[100:]) < 0.35
 
 
+def test_the_default_matches_the_context_with_the_features_of_thinly_seen_items():
+    rng = np.random.default_rng(0)
+    features, X, shown = rng.normal(size=(1000, 4)), rng.normal(size=(2000, 4)), rng.integers(1000, size=2000)
+    means = X @ features.T
+    log = slates(
+        shown[:, None], rng.normal(means[np.arange(2000), shown]), 1000, X, catalogue=Columns.of(features)
+    )
+    log = log.prepared()
+    errors = forecast_rows(fit_forecast("auto", log).whole, log[:50]) - means[:50]
+    assert errors[:, shown].std() < 0.4
+
+
 def test_an_item_gets_no_credit_for_its_generous_users():
     rng = np.random.default_rng(0)
     users = rng.integers(100, size=4000)

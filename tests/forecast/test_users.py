@@ -64,6 +64,15 @@ def test_factors_find_tastes_and_pool_strangers(column):
     assert forecast_pairs(forecast, requests, rows, items) == pytest.approx(table[rows, items], abs=1e-4)
 
 
+def test_the_default_picks_each_users_favourite_from_ratings_given_at_random():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(400, 2)) @ rng.normal(size=(2, 60))
+    users, items = np.nonzero(rng.random(truth.shape) < 0.3)
+    log = {"user_id": users, "action": items, "reward": rng.normal(truth[users, items])}
+    picks = SetSelect(1).fit(log).decide({"user_id": np.arange(400)}).sets
+    assert np.mean(truth.max(axis=1) - truth[np.arange(400), np.ravel(picks)]) < 0.3
+
+
 def test_factors_make_no_tastes_out_of_noise():
     rng = np.random.default_rng(0)
     log = ratings(rng.normal(size=(400, 60)), rng.random((400, 60)) < 0.3)
