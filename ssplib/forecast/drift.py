@@ -6,9 +6,10 @@ from itertools import product
 
 import numpy as np
 
-from oracles.arrays import Array, Floats
+from oracles.arrays import Array, Floats, Ints, Mask
 
 from ..data import Log
+from ..data.encoding import SECONDS_A_DAY
 from ..data.indexing import group_means
 from .blend import Stacked
 from .protocol import forecast_pairs
@@ -20,6 +21,8 @@ MOST_PAIRS = 2_000_000
 STANDS_OUT = 4.0
 # What following them must have gained earlier in the log, for each unit that it lost.
 PAYS = 3.0
+# An edge or a period shares in a change if it has this part of it.
+SHARES_IN, MAJORITY, FEWEST_VOTERS, LASTING_DAYS = 0.3, 0.7, 10, 4
 
 
 def recency_weights(log: Log, half_life: float) -> Floats:
@@ -35,14 +38,10 @@ def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
         return None
     errors, weights, shifts = _errors(forecast, log), log.relative_weights, np.zeros(log.n_items + 1)
     periods = log.rows.astype(np.intp) * PERIODS // len(log)
-    if log.schema.network is not None:
-        # A city moves together, so a period's mean is one reading, whose noise shows from one to the next.
-        means = group_means(periods, errors, PERIODS, weights)[:, None]
-        level = _followed(
-            means ** np.arange(3)[:, None, None], np.mean(np.diff(means, axis=0) ** 2, axis=0) / 2
-        )
-        shifts += level[-1]
-        errors = errors - means[periods, 0] * level.any()
+    if log.schema.network is not None and _moved_together(log.items, errors, periods >= PERIODS - 2):
+        levels = group_means(periods, errors, PERIODS, weights)
+        shifts += _city_shift(levels, log)
+        errors = errors - levels[periods]
     # An item needs several readings in a period or two to stand out.
     if (kept := log.counts[log.items] >= PERIODS).any():
         items, places = np.unique(log.items[kept], return_inverse=True)
@@ -54,6 +53,26 @@ def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
         variances = moments[2].sum(axis=0) / (moments[0].sum(axis=0) + 1e-9)
         shifts[items] += _followed(moments, variances, log.schema.network is None)
     return shifts if shifts.any() else None
+
+
+def _moved_together(edges: Ints, errors: Floats, is_recent: Mask) -> bool:
+    """Whether most edges share in the recent change of the mean error, each edge having one vote."""
+    changes = errors[is_recent] - errors.mean()
+    if len(voters := np.unique(edges[is_recent])) < FEWEST_VOTERS:
+        return False
+    votes = group_means(edges[is_recent], changes)[voters] / (changes.mean() or np.inf) > SHARES_IN
+    return bool(votes.mean() > MAJORITY)
+
+
+def _city_shift(levels: Floats, log: Log) -> float:
+    """The shift in all costs, if it has outlasted a storm or a long weekend. Each period is one reading."""
+    noise = np.mean(np.diff(levels) ** 2, keepdims=True) / 2
+    shift, start = _followed(levels[:, None] ** np.arange(3)[:, None, None], noise)[0], PERIODS - 3
+    if log.context.dates and log.times is not None:
+        row = np.searchsorted(log.times, log.times[-1] - LASTING_DAYS * SECONDS_A_DAY)
+        start = min(start, int(row) * PERIODS // len(log))
+    has_lasted = (levels[start:] - levels[: start + 1].mean()) / (shift or np.inf) > SHARES_IN
+    return float(shift) if has_lasted.all() else 0
 
 
 def _followed(moments: Array, variances: Floats, together: bool = False) -> Floats:

@@ -57,6 +57,24 @@ def test_a_lasting_change_in_the_whole_city_is_followed():
     assert router.decide(NOON, 0, 15).eta == pytest.approx([504], rel=0.08)
 
 
+def test_a_holiday_that_ends_the_log_is_not_taken_to_last():
+    log = trips(n_trips=4000)
+    router = PathGrid(GRID).fit(log.assign(seconds=log.seconds * np.where(log.time > "2024-02-24", 0.7, 1)))
+    assert router.decide({"time": "2024-02-28 12:00"}, 0, 15).eta == pytest.approx([360], rel=0.05)
+
+
+@pytest.mark.parametrize("n_edges", [2, 15])
+@pytest.mark.parametrize("share", [0.5, 0.85])
+def test_roadworks_on_the_usual_route_are_not_put_down_to_the_city(share, n_edges):
+    rng = np.random.default_rng(0)
+    routes = [";".join(["h", *(f"{way}{n}" for n in range(n_edges - 1)), "w"]) for way in "br"]
+    usual, late = rng.random(2000) < share, np.arange(2000) > 1900
+    minutes = np.where(usual, np.where(late, 28, 15), 20) * rng.lognormal(0, 0.1, 2000)
+    time = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(2000), "h")
+    router = PathGrid().fit({"time": time, "route": np.where(usual, *routes), "minutes": minutes})
+    assert router.eta({"time": [time[-1]] * 2, "route": routes}).eta == pytest.approx([28, 20], rel=0.13)
+
+
 def test_ranges_are_wider_in_the_rain():
     def rainy(table, seed):
         rain, noise = table.index % 4 == 0, np.random.default_rng(seed).normal(0, 0.35, len(table))
