@@ -51,7 +51,8 @@ def recent_shifts(forecast: Stacked, log: Log) -> Floats | None:
         ]
         moments = np.reshape(sums, (3, PERIODS, -1))
         variances = moments[2].sum(axis=0) / (moments[0].sum(axis=0) + 1e-9)
-        shifts[items] += _followed(moments, variances, log.schema.network is None)
+        sizes = group_means(places, log.shares[kept]) if log.schema.network is None else None
+        shifts[items] += _followed(moments, variances, sizes)
     return shifts if shifts.any() else None
 
 
@@ -75,10 +76,10 @@ def _city_shift(levels: Floats, log: Log) -> float:
     return float(shift) if has_lasted.all() else 0
 
 
-def _followed(moments: Array, variances: Floats, together: bool = False) -> Floats:
+def _followed(moments: Array, variances: Floats, sizes: Floats | None = None) -> Floats:
     """Each series' last shift under the smoothing that paid best, from its sums by period of 1, x and x².
 
-    With `together`, many small changes may be followed too, where no one of them stands out.
+    Given the series' `sizes`, many small changes may be followed too, where no one of them stands out.
     """
     counts, sums, _ = moments
     later_counts, later_sums = (
@@ -90,8 +91,8 @@ def _followed(moments: Array, variances: Floats, together: bool = False) -> Floa
     usual[-1] = 0
     later_sums -= usual * later_counts
     best, shifts, variances = -1.0, np.zeros(len(variances)), variances + 1e-300
-    for half_life, jointly in product(HALF_LIVES, {False, together}):
-        smoothed = _smoothed(moments, usual, variances, half_life, jointly)
+    for half_life, given in product(HALF_LIVES, [None] if sizes is None else [None, sizes]):
+        smoothed = _smoothed(moments, usual, variances, half_life, given)
         gains = (smoothed * (2 * later_sums - smoothed * later_counts) / variances).ravel()
         pays = gains[gains > 0].sum() >= -PAYS * gains[gains < 0].sum()
         if pays and gains.sum() > best and smoothed[-1].any():
@@ -113,20 +114,21 @@ def _errors(forecast: Stacked, log: Log) -> Floats:
     return np.where(np.isnan(errors), shared, errors)
 
 
-def _smoothed(moments: Array, usual: Floats, variances: Floats, half_life: float, jointly: bool) -> Floats:
+def _smoothed(
+    moments: Array, usual: Floats, variances: Floats, half_life: float, sizes: Floats | None
+) -> Floats:
     """Periods x items: how far the recent mean error is from the usual one, or zero unless it stands out."""
     ages = np.subtract.outer(np.arange(PERIODS), np.arange(PERIODS))
     counts, sums, squares = np.tril(0.5 ** (np.abs(ages) / half_life)) @ moments
     means = sums / (counts + 1e-9)
     # The recent spread is part of the yardstick, so that one incident is not taken for a lasting change.
     squared_errors = (np.maximum(squares - sums * means, 0) + 2 * variances) / (counts + 1e-9) ** 2
-    evidence = (means - usual) ** 2 / squared_errors
-    if not jointly:
-        return (means - usual) * (evidence > STANDS_OUT**2)
+    changes = means - usual
+    if sizes is None:
+        return changes * (changes**2 > STANDS_OUT**2 * squared_errors)
+    # A good day lifts all items in proportion, which changes no choice.
+    pulls = sizes / squared_errors
+    changes -= np.outer((changes * pulls).sum(axis=1) / (pulls @ sizes + 1e-300), sizes)
     # James and Stein's shrinkage, after a chi-squared test over the items.
-    ratio = evidence.mean(axis=1, keepdims=True)
-    return (
-        (means - usual)
-        * (ratio > 1 + STANDS_OUT * np.sqrt(2 / len(variances)))
-        * (1 - 1 / np.maximum(ratio, 1))
-    )
+    ratio = np.mean(changes**2 / squared_errors, axis=1, keepdims=True)
+    return changes * (ratio > 1 + STANDS_OUT * np.sqrt(2 / len(sizes))) * (1 - 1 / np.maximum(ratio, 1))

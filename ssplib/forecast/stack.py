@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints, Matrix, contiguous_folds
+from oracles.arrays import Floats, Ints, contiguous_folds
 
 from ..data import Log
 from ..data.matrices import dense
@@ -55,7 +55,7 @@ class Stack:
         count = 5 if len(log.items) < 200_000 else 3
         folds = contiguous_folds(len(log), count)
         # What only the last block has, such as a new vehicle, could never be shown to matter. So it is cut.
-        if len(folds) < count or not len(late := _late_rows(log.features, folds[-1].start)):
+        if len(folds) < count or not len(late := _late_rows(log, folds[-1].start)):
             return folds
         return [*contiguous_folds(cut := int(np.median(late)), count - 1), slice(cut, len(log))]
 
@@ -153,12 +153,19 @@ def _mix(members: list[Any], search: Search) -> _Mixture:
     return mixture
 
 
-def _late_rows(features: Matrix, start: int) -> Ints:
+def _late_rows(log: Log, start: int) -> Ints:
     """The rows of the commonest value that no row before `start` has, if they are enough to learn from."""
-    earlier = features[spaced_rows(start, 20_000)]
+    rows, context = start + spaced_rows(len(log) - start, 5_000), log.context
+    if log.encoding is None:
+        return rows[:0]
+    # Dates do not count: in a week's log, every last day would be new.
+    earlier, later = (
+        log.encoding.context.encode(context[some].without(context.dates))
+        for some in (spaced_rows(start, 20_000), rows)
+    )
     low, high = (np.ravel(dense(each)) for each in (earlier.min(axis=0), earlier.max(axis=0)))
-    columns, rows = np.flatnonzero(low == high)[:200], start + spaced_rows(features.shape[0] - start, 5_000)
-    is_new = dense(features[rows][:, columns]) != low[columns]
+    columns = np.flatnonzero(low == high)[:200]
+    is_new = dense(later[:, columns]) != low[columns]
     if is_new.sum(axis=0).max(initial=0) < max(MIN_LATE_ROWS, len(rows) / 20):
         return rows[:0]
     return rows[is_new[:, is_new.sum(axis=0).argmax()]]

@@ -64,10 +64,11 @@ def with_overhead(fit: CrossFit, refit: Callable[[Log], CrossFit]) -> tuple[Cros
     for _ in range(ROUNDS):  # each forecast still holds some of the overhead, and so hides it
         rival, least = None, _held_out_fit(forecasts, totals)[1] if overhead is None else error
         for columns in np.arange(0), densest(features, MAX_FEATURES):
-            slopes, own = _held_out_fit(
-                np.c_[forecasts, np.ones(len(rows)), dense(features[:, columns])], totals
-            )
-            if own < PAYS * least:
+            terms = np.c_[np.ones(len(rows)), dense(features[:, columns])]
+            slopes, own = _held_out_fit(np.c_[forecasts, terms], totals)
+            # A slow day stretches a trip, and must not pass for a time that is added to it.
+            stretched = _held_out_fit(np.c_[forecasts[:, :1], forecasts[:, 1:] * terms], totals)[1]
+            if own < PAYS * min(least, stretched):
                 rival, least = Overhead(columns, slopes[2:]), own
         if rival is None or not (rival.of(features) > 0).any():
             break

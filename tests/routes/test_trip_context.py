@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ssplib import PathGrid
+from ssplib import PathGrid, read_observations
+from ssplib.forecast import Stack
 
 GRID = nx.convert_node_labels_to_integers(nx.grid_2d_graph(4, 4)).to_directed()
 NOON, SHORT, LONG = {"time": "2024-02-26 12:00"}, [0, 1, 2], [0, 1, 2, 3, 7, 11, 15]
@@ -96,3 +97,16 @@ def test_totals_show_which_road_is_erratic():
     )
     erratic, steady = answer.high - answer.low
     assert steady < 5 < 20 < erratic
+
+
+def test_a_weeks_last_day_is_not_a_new_context():
+    log = read_observations(TRIPS[TRIPS.time < "2024-01-08"], GRID).prepared()
+    assert np.ptp([fold.stop - fold.start for fold in Stack([]).folds(log)]) <= 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slow_days_are_no_overhead(seed):
+    log, rng = trips(seed, 4000), np.random.default_rng(seed)
+    log = log[log.time < "2024-01-08"]
+    pace = rng.lognormal(0, 0.2, 7)[log.time.dt.day_of_week] * rng.lognormal(0, 0.1, len(log))
+    assert not PathGrid(GRID).fit(log.assign(seconds=log.seconds * pace)).summary()["has_overhead"]
