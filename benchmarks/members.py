@@ -44,10 +44,10 @@ def ablation(data: Path) -> Iterator[Table]:
         (
             "BoostedTrees",
             "metr_la, last readings: cost above hindsight, %",
-            partial(_roads, data, "metr_la", ["last"]),
+            partial(_roads, data, "metr_la", "^last@.*$"),
         ),
-        ("BoostedTrees", "metr_la, moving averages: the same", partial(_roads, data, "metr_la", None)),
-        ("BoostedTrees", "la_uber, moving averages: the same", partial(_roads, data, "la_uber", None)),
+        ("BoostedTrees", "metr_la, moving averages: the same", partial(_roads, data, "metr_la", "*")),
+        ("BoostedTrees", "la_uber, moving averages: the same", partial(_roads, data, "la_uber", "*")),
         ("KernelRidge", "yeast, uniform: true labels", partial(_labels, data, "yeast")),
         ("Screening", "bibtex, uniform: true labels", partial(_labels, data, "bibtex")),
         ("Screening", "20 actions, a word each: clicks", partial(_shop, "words")),
@@ -77,11 +77,9 @@ def _trips(folder: Path, stack: Stack, _seed: int) -> float:
     return float(np.abs(router.eta(later.drop("seconds")).eta - later["seconds"].to_numpy()).mean())
 
 
-def _roads(data: Path, name: str, kinds: list[str] | None, stack: Stack, _seed: int) -> float:
+def _roads(data: Path, name: str, columns: str, stack: Stack, _seed: int) -> float:
     rows, n, graph, edges = roads.read(data, name)
-    costs, averages = rows[edges].to_numpy(), roads.averages(rows[edges])
-    features = [averages[kind].rename(f"{kind}@{{}}".format) for kind in kinds or averages]
-    X = pl.concat(features, how="horizontal").shift(roads.CLOCKS[name][0])
+    costs, X = rows[edges].to_numpy(), roads.past_readings(name, rows[edges], n)[1].select(pl.col(columns))
     router = PathGrid(graph, forecaster=stack).fit(X[:n], costs[:n])
     return float(np.mean(roads.pricer(router.network_, costs[n:])(router.predict_costs(X[n:]))))
 

@@ -28,15 +28,10 @@ def random_pairs(data: Path) -> Iterator[Table]:
     table = Table(
         "Real roads: cost above hindsight, in percent, between random places; intervals are over periods"
     )
-    for name, (age, day) in CLOCKS.items():
+    for name, (_, day) in CLOCKS.items():
         rows, n, graph, edges = read(data, name)
         costs, shipped, clock = rows[edges], rows.drop(edges), np.arange(len(rows))[:, None] % day
-        past = {kind: each.shift(age).to_numpy() for kind, each in averages(costs).items()}
-        past = {kind: np.where(np.isnan(each), costs[:n].mean(), each) for kind, each in past.items()}
-        named = pl.DataFrame(
-            {f"{kind}@{edge}": each[:, at] for kind, each in past.items() for at, edge in enumerate(edges)}
-        )
-        named = named.with_columns(period=pl.Series(clock[:, 0]).cast(pl.String if day < 10 else pl.Int64))
+        past, named = past_readings(name, costs, n)
         known, later = costs[:n].to_numpy(), costs[n:].to_numpy()
         price = pricer(Network.from_graph(graph), later)
         simple = {
@@ -80,7 +75,19 @@ def read(data: Path, name: str) -> tuple[pl.DataFrame, int, nx.DiGraph, list[str
     return pl.concat([train, test], how="vertical_relaxed"), len(train), graph, edges
 
 
-def averages(costs: pl.DataFrame) -> dict[str, pl.DataFrame]:
+def past_readings(name: str, costs: pl.DataFrame, n: int) -> tuple[dict[str, Floats], pl.DataFrame]:
+    """Each kind of moving average as rows x edges, and all as edge features beside the time of day."""
+    age, day = CLOCKS[name]
+    past = {kind: each.shift(age).to_numpy() for kind, each in _averages(costs).items()}
+    past = {kind: np.where(np.isnan(each), costs[:n].mean(), each) for kind, each in past.items()}
+    named = {
+        f"{kind}@{edge}": each[:, at] for kind, each in past.items() for at, edge in enumerate(costs.columns)
+    }
+    period = pl.Series(np.arange(len(costs)) % day).cast(pl.String if day < 10 else pl.Int64)
+    return past, pl.DataFrame(named).with_columns(period=period)
+
+
+def _averages(costs: pl.DataFrame) -> dict[str, pl.DataFrame]:
     means = {f"mean{rows}": costs.select(pl.all().ewm_mean(half_life=rows)) for rows in (2, 12, 72)}
     return {"last": costs, "median": costs.select(pl.all().rolling_median(12, min_samples=1)), **means}
 
