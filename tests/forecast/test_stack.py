@@ -235,3 +235,11 @@ def test_a_regressor_is_fitted_to_each_item_and_linear_ones_are_kept_as_a_matrix
 def test_what_is_not_a_forecaster_is_refused(forecaster):
     with pytest.raises(InputError, match=r"'auto', None or a scikit-learn regressor|must be forecasters"):
         fit_forecast(forecaster, make(np.zeros((9, 1)), np.ones((9, 2))).prepared())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_good_days_for_all_actions_alike_are_no_change_of_tastes(seed):
+    rng = np.random.default_rng(seed)
+    appeal, level = np.linspace(0.1, 0.3, 40), np.where(np.arange(6000) > 5000, 1.5, 1)
+    log = make(np.zeros((6000, 1)), clicks(rng, level[:, None] * appeal, 8), timed=True).prepared()
+    assert fit_forecast(Stack([]), log).whole.shifts is None
