@@ -11,6 +11,7 @@ from scipy import sparse
 from oracles.arrays import Rows
 
 from ..data import Columns, Labels, Schema
+from ..data.spellings import one_spelling
 from ..errors import InputError, listing, note
 from ..graphs.network import Network
 from ..names import Names, label
@@ -106,7 +107,7 @@ def edge_catalogue(network: Network) -> Columns:
             if 2 * np.isfinite(values).sum() <= (column.codes >= 0).sum():
                 levels = Labels.of([*(label(min(each)) for each in parts), None])
                 if 1 <= len(levels.names) <= min(MAX_LEVELS, max(2, len(rows) // 2)):
-                    labels[name] = Labels(levels.codes[column.codes], levels.names)
+                    labels[name] = one_spelling(Labels(levels.codes[column.codes], levels.names))
                 continue
         if np.isfinite(values).any():
             numbers[name] = np.where(np.isinf(values), np.nan, values)

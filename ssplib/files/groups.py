@@ -13,6 +13,7 @@ from oracles.arrays import Array, Floats, Ints, Mask, Rows
 
 from ..data import Labels, Pairs
 from ..data.indexing import group_means, pair_keys
+from ..data.spellings import one_spelling
 from ..limits import MAX_DENSE_CELLS, check_limit
 from ..names import Names
 
@@ -78,6 +79,9 @@ class Groups:
             fallback[self.of_line[lines]] = lines
             first = np.where(filled[first], first, fallback)
         differs = filled & (cells != cells[first][self.of_line])
+        if isinstance(values, Labels) and differs.any():
+            cells = one_spelling(values).codes
+            differs &= cells != cells[first][self.of_line]
         return values[first], differs if differs.any() else None
 
 

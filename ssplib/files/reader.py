@@ -11,7 +11,8 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Columns, Labels, Schema
-from ..errors import InputError
+from ..data.spellings import one_spelling
+from ..errors import InputError, listing, note
 from .clocks import Stamps, checked_zone
 from .groups import Values, renamed
 from .header import Header, Settings
@@ -98,7 +99,7 @@ class Reader(Header, ABC):
         """A column, read as the kind that was settled."""
         match self._kind(name):
             case "category":
-                return self.levels(name)
+                return self.without_twins(name, self.levels(name))
             case "date":
                 return self.dates(name)
             case "time of day":
@@ -144,6 +145,15 @@ class Reader(Header, ABC):
         ):
             return renamed(labels, [RESPELLED.get(str(each).lower(), each) for each in labels.names])
         return labels
+
+    def without_twins(self, name: str, labels: Labels) -> Labels:
+        """In training, a column with `Hat` and `HAT` as one name. A model knows its own spellings."""
+        if self.fitted is not None or (merged := one_spelling(labels)) is labels:
+            return labels
+        kept = set(merged.names)
+        others = listing(each for each in labels.names if each not in kept)
+        note(f"{self.source}, column {name!r}: read {others} in the letter case that most rows have.")
+        return merged
 
     def dates(self, name: str) -> Floats:
         """A column of dates on the local clock: the named one, or else that of its training stamps."""

@@ -79,7 +79,7 @@ def read_users(reader: Reader) -> Labels | None:
         return None
     if names[0] not in reader.kinds and names[0] not in reader.known_as:
         reader.schema.columns[names[0]] = "user"
-    return reader.levels(names[0])
+    return reader.without_twins(names[0], reader.levels(names[0]))
 
 
 def read_weights(reader: Reader, given: str | None) -> Floats | None:

@@ -15,6 +15,7 @@ from ..data import Columns, Requests
 from ..data.indexing import take_or
 from ..data.matrices import dense
 from ..data.pairs import row_chunks
+from ..data.spellings import one_spelling
 from ..errors import InputError, listing
 from ..forecast.protocol import Forecast, forecast_pairs, forecast_rows
 from ..names import Names
@@ -120,7 +121,7 @@ class Shortlist:
 def _comparable(usual: Columns, offers: Columns, name: str) -> tuple[Array, Array]:
     """One column of both tables, as numbers that are equal where the values are, or NaN."""
     if name in usual.labels or name in offers.labels:
-        first, second = usual.label(name), offers.label(name)
+        first, second = usual.label(name), one_spelling(offers.label(name))
         codes = first.codes, second.numbers_in(first.names.extended(second.names))
         return np.where(codes[0] < 0, np.nan, codes[0]), np.where(codes[1] < 0, np.nan, codes[1])
     if name in usual.dates or name in offers.dates:

@@ -11,7 +11,9 @@ import numpy as np
 
 from oracles.arrays import Floats, Ints
 
+from ...data import Labels
 from ...data.indexing import pair_keys
+from ...data.spellings import one_spelling
 from ...names import Names
 from ..catalogue import ACTIONS
 from ..conforming import action_numbers, sorted_actions
@@ -118,6 +120,8 @@ def _actions(
 ) -> tuple[dict[str, Any], Ints]:
     """The fields that name and limit the actions, and each line's action."""
     codes, names = reader.labels(name, "action") if name else (np.empty(0, np.int32), [])
+    if name and reader.fitted is None:
+        codes, names = _without_twins(reader, name, Labels(codes, Names(names)), groups, described)
     known, here, fields = reader.known.actions, Names(names), dict[str, Any]()
 
     def is_name(text: Any) -> bool:
@@ -149,6 +153,18 @@ def _actions(
                 name, same.first[same.of_line] != np.arange(len(keys)), "is twice in one impression"
             )
     return fields, items
+
+
+def _without_twins(
+    reader: Reader, name: str, actions: Labels, groups: Groups, described: Iterable[Any]
+) -> tuple[Ints, list[Any]]:
+    """`hat` and `HAT` are two actions only if one impression, or the table of features, has such a pair."""
+    if (merged := one_spelling(actions)) is not actions:
+        listed = Labels.of(list(described))
+        n_pairs = [len(Groups.by(groups.of_line, each.codes)) for each in (actions, merged)]
+        if n_pairs[0] == n_pairs[1] and one_spelling(listed) is listed:
+            actions = reader.without_twins(name, actions)
+    return actions.codes, list(actions.names)
 
 
 def _offer(fields: dict[str, Any], groups: Groups, items: Ints, are_all: bool) -> None:

@@ -1,0 +1,30 @@
+"""Names that differ only in letter case, as when two exports are joined or people type them."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from .columns import Labels
+
+# Case tells codes such as `aB3x` apart. Among many words, few have a capital after a small letter.
+INNER_CAPITAL = re.compile(r"[a-z][A-Z]")
+FEWEST_CODES, CODE_SHARE = 20, 0.1
+
+
+def one_spelling(labels: Labels) -> Labels:
+    """A column with each name in its commonest letter case; the very same one if nothing changes."""
+    names = labels.names.known
+    keys = [name.casefold() if type(name) is str else name for name in names]
+    if len(set(keys)) == len(names) or _are_codes(names):
+        return labels
+    counts, usual = np.bincount(labels.codes + 1, minlength=len(names) + 1)[1:].tolist(), dict[Any, Any]()
+    for code in sorted(range(len(names)), key=lambda code: (counts[code], str(names[code]))):
+        usual[keys[code]] = names[code]
+    merged = Labels.of([*map(usual.__getitem__, keys), None])
+    return Labels(merged.codes[labels.codes], merged.names)
+
+
+def _are_codes(names: tuple[Any, ...]) -> bool:
+    n_mixed = sum(bool(INNER_CAPITAL.search(str(name))) for name in names)
+    return len(names) > FEWEST_CODES and n_mixed > CODE_SHARE * len(names)
