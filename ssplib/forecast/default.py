@@ -21,5 +21,6 @@ def default_members() -> list[Any]:
         members.ColdStart(),
         members.History(),
         members.BoostedTrees(),
+        members.Discriminant(),
         members.SelfSelection(),
     ]

@@ -3,6 +3,7 @@
 from .additive import Additive
 from .category_effects import CategoryEffects
 from .cold_start import ColdStart
+from .discriminant import Discriminant
 from .factors import Factors
 from .history import History
 from .kernel_ridge import KernelRidge
@@ -21,6 +22,7 @@ __all__ = [
     "BoostedTrees",
     "CategoryEffects",
     "ColdStart",
+    "Discriminant",
     "EachItem",
     "Factors",
     "History",
