@@ -31,6 +31,7 @@ SUITES = {
     "set-ablation": ("labels:ablation", True),
     "member-ablation": ("members:ablation", True),
     "hidden-context": ("corrections:hidden_context", False),
+    "shops": ("shops:against_lightgbm", False),
     "ratings": ("ratings:against_peers", True),
     "large-ratings": ("ratings:large_log", False),
     "documents": ("ratings:unseen_documents", True),

@@ -20,7 +20,7 @@ from ssplib.experiments.generators import congestion
 from ssplib.forecast import Stack, default_members
 from ssplib.graphs.shortest import shortest_routes
 
-from . import rating_sets, ratings, roads
+from . import rating_sets, ratings, roads, shops
 from .grids import excess_on_grid
 from .labels import SIZE, Case
 from .measure import Table
@@ -57,6 +57,7 @@ def ablation(data: Path) -> Iterator[Table]:
         ("ColdStart", "items that no log showed: clicks", partial(_catalogue, True)),
         ("Factors", "Jester: mean rating", partial(_ratings, lambda seed: rating_sets.jester(data))),
         ("History", "songs: mean rating", partial(_ratings, songs)),
+        ("Discriminant", "a ranker's log of 1,500 actions: clicks", _after_a_ranker),
         ("SelfSelection", "songs, from likes alone: mean rating", partial(_ratings, _likes)),
     ):
         left_out = {name, *(ON_RIDGE if name == "Ridge" else ())}
@@ -113,6 +114,11 @@ def _catalogue(are_new: bool, stack: Stack, seed: int) -> float:
     allowed = np.zeros((TEST, len(features)), bool)
     np.put_along_axis(allowed, rng.integers(n_items, size=(TEST, 30)) + are_new * n_items, True, axis=1)
     return float(rates(slice(TRAIN, None), selector.predict(X[TRAIN:], allowed)).sum(axis=1).mean())
+
+
+def _after_a_ranker(stack: Stack, seed: int) -> float:
+    shop = shops.Shop.draw(1_500, 0.1, seed)
+    return shop.worth(shop.fitted(stack).predict(shop.X[shops.TRAIN :]))
 
 
 def _streets(forecaster: Any, seed: int) -> float:

@@ -46,7 +46,7 @@ class ItemMeans:
             return ItemLevels(_from_totals(log, centre))
         if log.schema.network is None and seen.any():
             squares = (values - means[log.items]) ** 2 * (1 if weights is None else weights)
-            noise = squares.sum() / max(len(values) - int(seen.sum()), 1)
+            noise = (squares.sum() + values.var()) / (1 + len(values) - int(seen.sum()))
             centre, penalty = empirical_bayes(means[seen], mass[seen], noise)
             means = centre + (means - centre) * mass / (mass + penalty)
         return ItemLevels(means)

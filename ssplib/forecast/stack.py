@@ -24,6 +24,7 @@ from .item_means import ItemMeans
 from .protocol import CrossFit, Forecast
 from .search import Search, Trial, blended
 from .trials import finish, try_member
+from .two_part import cross_fit_parts, has_two_parts
 from .validation import Validation
 
 MIN_ROWS, MIN_LATE_ROWS = 4, 10
@@ -60,6 +61,8 @@ class Stack:
         return [*contiguous_folds(cut := int(np.median(late)), count - 1), slice(cut, len(log))]
 
     def cross_fit(self, log: Log, folds: Sequence[slice]) -> list[Forecast]:
+        if has_two_parts(log):
+            return cross_fit_parts(self, log, folds)
         members = [self._own_copy(member) for member in self.members if type(member) is not ItemMeans]
         members = [m for m in members if len(log) >= MIN_ROWS and (not hasattr(m, "suits") or m.suits(log))]
         validation = Validation.of(log, folds, self.seed)
@@ -112,12 +115,12 @@ class _Mixture:
     def refined_by(self, member: Any) -> _Mixture:
         """With a member that builds on this mixture, if it helps."""
         search = replace(self.search, trials=[Trial("", self.held_out, ())])
-        trial = try_member(
-            member, search, self._cross_fit().held_out_pairs(search.log.rows, search.log.items)
-        )
-        if not (weight := search.weigh().get(trial, 0)):
-            return self
-        weight = search.validation.likeliest_share(self.held_out, trial.held_out) or weight
+        earlier = self._cross_fit().held_out_pairs(search.log.rows, search.log.items)
+        trial, weight = try_member(member, search, earlier), 1.0
+        if getattr(member, "needs_trial", True):
+            if not (weight := search.weigh().get(trial, 0)):
+                return self
+            weight = search.validation.likeliest_share(self.held_out, trial.held_out) or weight
         refinements = zip(self.forecasts, finish([trial])[0], strict=True)
         forecasts = [Refined(earlier, refinement, weight) for earlier, refinement in refinements]
         held_out = (1 - weight) * self.held_out + weight * trial.held_out

@@ -39,7 +39,7 @@ def try_member(member: Any, search: Search, earlier: Floats | None = None) -> Tr
             held_out[span], done[fit] = checked(forecast, log[fold], *pairs), forecast
 
     score([last])
-    if helps := not search.trials or search.helps(held_out):
+    if helps := not (search.trials and getattr(member, "needs_trial", True)) or search.helps(held_out):
         score(others)
     final = Folds(folds.slices)
     jobs: list[Any] = [

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from ssplib.data import Columns, Labels
-from ssplib.forecast import Stack, default_members
+from ssplib.forecast import Stack, default_members, members
 from ssplib.forecast.fitting import fit_forecast
 from ssplib.forecast.folds import Folds
 from ssplib.forecast.per_item import pooling
@@ -105,7 +105,8 @@ def test_where_the_logger_showed_an_action_is_evidence(monkeypatch):
     log = make(context, np.where(shown, rng.random(odds.shape) < chances, np.nan))
 
     def earned():
-        return chances[np.arange(800, 2000), later_forecast(log, 800).argmax(axis=1)].mean()
+        picks = later_forecast(log, 800, Stack([members.Ridge()])).argmax(axis=1)
+        return chances[np.arange(800, 2000), picks].mean()
 
     with_it = earned()
     monkeypatch.setattr(pooling, "EXPOSURE_PENALTY", 1e9)
@@ -196,3 +197,14 @@ def test_a_city_gets_its_interactions_from_one_solve():
     forecast = fit_forecast("auto", log[:300]).whole
     assert forecast.names == ("Quadratic",)
     assert unexplained(forecast_rows(forecast, log[300:]), means[300:]) < 0.03
+
+
+def test_a_short_edge_that_was_timed_twice_stays_near_its_readings():
+    rng = np.random.default_rng(1)
+    context = rng.normal(size=(600, 3))
+    costs = rng.lognormal(3, 0.5, 30) * np.exp(
+        context @ rng.normal(0, 0.3, (3, 30)) + rng.normal(0, 0.15, (600, 30))
+    )
+    costs[rng.random(costs.shape) > 0.7] = costs[:, -1] = np.nan
+    costs[[100, 400], -1] = 0.19, 0.21
+    assert 0.1 <= later_forecast(make(context, costs, route=True), 500)[:, -1].mean() < 0.7

@@ -69,3 +69,21 @@ def test_rows_count_by_their_weight():
     X, rewards = np.zeros((60, 1)), np.tile([[1, 0], [0, 2]], (30, 1))
     assert SetSelect(1).fit(X, rewards).predict([[0]]) == 1
     assert SetSelect(1).fit(X, rewards, sample_weight=np.tile([5, 1], 30)).predict([[0]]) == 0
+
+
+@pytest.mark.parametrize("epsilon", [0, 0.1])
+def test_a_good_ranker_over_many_actions_is_not_undone(epsilon):
+    rng = np.random.default_rng(0)
+    X, places = rng.normal(size=(4000, 6)), rng.normal(size=(1100, 6))
+    chances = 0.6 * np.exp(-np.square(X[:, None] - places).sum(axis=2) / 4)
+    ranked, at_random = (
+        np.argsort(-chances)[:, :2],
+        (rng.integers(1100, size=(4000, 1)) + np.arange(2)) % 1100,
+    )
+    shown = np.where(rng.random((4000, 1)) < epsilon, at_random, ranked)
+    propensities = epsilon * 2 / 1100 + (1 - epsilon) * (shown[..., None] == ranked[:, None]).any(axis=2)
+    clicks = rng.random(shown.shape) < np.take_along_axis(chances, shown, axis=1)
+    selector = SetSelect(2, 1100).fit(X[:3500], clicks[:3500], shown[:3500], propensities[:3500])
+    ours = np.take_along_axis(chances[3500:], selector.predict(X[3500:]), axis=1).mean()
+    assert ours > 0.75 * np.take_along_axis(chances, shown, axis=1).mean()
+    assert selector.predict_scores(X[3500:]).mean() < 1.25 * ours

@@ -151,6 +151,11 @@ def each_table(random):
     }
     yield "set-never-explored", SetSelect(1), log, {}, {"x": [-1, 0, 1]}
 
+    action = np.digitize(x + random.standard_normal(2000) / 2, [-0.5, 0.5])
+    is_bought = random.random(2000) < 0.5 * np.exp(-((x - action + 1) ** 2))
+    log = {"x": x, "action": action, "reward": is_bought * (action + random.integers(5, 9, 2000))}
+    yield "set-revenue", SetSelect(2, forecaster=Stack([members.Discriminant()])), log, {}, {"x": [-1, 0, 1]}
+
 
 def keep(model, requests, path):
     model.save(path)

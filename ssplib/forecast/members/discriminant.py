@@ -8,10 +8,11 @@ Fisher's linear discriminant analysis.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from oracles.arrays import Floats, Ints, Mask
+from oracles.arrays import Floats, Ints
 
 from ...data import Log, Requests
 from ...data.indexing import take_or
@@ -19,16 +20,19 @@ from ...data.matrices import dense, densest, indicators
 from ...data.pairs import spaced_rows
 from ...storage.saved import saved
 from ..pooled.vectors import products
+from ..rescaling import log_factor
 
-MAX_FEATURES, MAX_PAIRS, PAIRS_AN_ACTION = 48, 200_000, 5
+MAX_FEATURES, MAX_PAIRS, PAIRS_AN_ACTION = 48, 200_000, 3
 # A logger targets if, along some axis, its actions' centres have this share of one action's variance.
 TARGETED = 0.25
+# Of the slopes. An action gains nothing by being rare, and the earlier forecast keeps its order.
+BOUNDS = (-np.inf, -np.inf, 0, -0.5), (0, np.inf, np.inf, 0.5)
 
 
-@saved("discriminant", "columns centre axes curvatures loadings offsets seen power least floor most")
+@saved("discriminant", "columns centre axes curvatures places loadings offsets power least floor most")
 @dataclass(frozen=True, eq=False)
 class DiscriminantRefinement:
-    """Scales the reward above the `least`, for the actions that were `seen`.
+    """Scales the reward above the `least`. An action's loadings and offset are at its place; 0 if unseen.
 
     The log of the scale, at `most`, is quadratic along the axes, plus a `power` of the earlier forecast.
     """
@@ -37,33 +41,30 @@ class DiscriminantRefinement:
     centre: Floats
     axes: Floats
     curvatures: Floats
+    places: Ints
     loadings: Floats
     offsets: Floats
-    seen: Mask
     power: float
     least: float
     floor: float
     most: float
 
     def forecast(self, requests: Requests, rows: Ints, items: Ints, earlier: Floats) -> Floats:
-        points = self._points(requests)
-        logs = products(points, self.loadings, rows, np.minimum(items, len(self.seen) - 1))
-        return self._scaled(logs + (points**2 @ self.curvatures)[rows], items, earlier)
+        points, places = self._points(requests), take_or(self.places, items)
+        logs = products(points, self.loadings, rows, places) + (points**2 @ self.curvatures)[rows]
+        return self._scaled(logs + self.offsets[places], earlier)
 
     def forecast_rows(self, requests: Requests, earlier: Floats) -> Floats:
-        points, items = self._points(requests), np.arange(requests.n_items)
-        logs = points @ take_or(self.loadings, items).T + (points**2 @ self.curvatures)[:, None]
-        return self._scaled(logs, items, earlier)
+        points, places = self._points(requests), take_or(self.places, np.arange(requests.n_items))
+        logs = points @ self.loadings.T + (points**2 @ self.curvatures)[:, None] + self.offsets
+        return self._scaled(logs.take(places, axis=1), earlier)
 
     def _points(self, requests: Requests) -> Floats:
         return (dense(requests.features[:, self.columns]) - self.centre) @ self.axes
 
-    def _scaled(self, logs: Floats, items: Ints, earlier: Floats) -> Floats:
-        logs += take_or(self.offsets, items) + self.power * np.log(
-            np.maximum(earlier - self.least, self.floor)
-        )
-        scaled = self.least + (earlier - self.least) * np.exp(np.minimum(logs, self.most))
-        return np.where(take_or(self.seen, items, False), scaled, earlier)
+    def _scaled(self, logs: Floats, earlier: Floats) -> Floats:
+        logs += self.power * np.log(np.maximum(excess := earlier - self.least, self.floor))
+        return self.least + excess * np.exp(np.minimum(logs, self.most))
 
 
 @saved("discriminant forecaster")
@@ -71,37 +72,42 @@ class DiscriminantRefinement:
 class Discriminant:
     """One Poisson regression for all actions, on top of the earlier forecast."""
 
+    # Held-out rows are the logger's picks too, so they hardly show the error that this removes.
+    needs_trial: ClassVar[bool] = False
+
     def suits(self, log: Log) -> bool:
         if log.schema.network is not None or log.totals is not None or not log.features.shape[1]:
             return False
         log = log[_sample(log)]
-        is_thick = len(log.items) >= PAIRS_AN_ACTION * np.count_nonzero(log.counts)
+        is_thick = np.mean(log.counts[log.items] >= PAIRS_AN_ACTION) > 0.5
         return bool(is_thick and np.ptp(log.values) and _Analysis(log).between.max() > TARGETED)
 
     def refine(self, log: Log, earlier: Floats) -> DiscriminantRefinement:
         earlier, log = earlier[log.observed.take(rows := _sample(log))[1]], log[rows]
         fit, least = _Analysis(log), float(log.appeals.min())
-        floor = float(log.appeals.mean() - least) / 1000 or 1.0
-        expected, counts = np.maximum(earlier - least, floor), log.counts[log.items]
+        floor, own = float(log.appeals.mean() - least) / 1000 or 1.0, fit.places[log.items]
+        expected = np.maximum(earlier - least, floor)
         # A pair must not count as its own neighbour.
-        others = (fit.sums[log.items] - fit.points) / (counts[:, None] - 1 + 1 / fit.between)
+        others = (fit.sums[own] - fit.points) / (fit.counts[own, None] - 1 + 1 / fit.between)
         distances = np.square(fit.points - others).sum(axis=1), fit.points**2 @ (1 / (1 + fit.between))
-        terms = np.column_stack([*distances, np.log(counts), np.log(expected)])
-        intercept, slopes = _poisson(terms, (log.appeals - least) / expected, expected * log.relative_weights)
+        terms = np.column_stack([*distances, np.log(fit.counts[own]), np.log(expected)])
+        level, slopes = log_factor(terms, log.appeals - least, expected, log.relative_weights, *BOUNDS)
+        if slopes[0] == 0:  # reward does not fall with distance
+            level, slopes = 0, 0 * slopes
         to_own, to_all, by_count, power = slopes.tolist()
-        centres = fit.sums / (log.counts[:, None] + 1 / fit.between)
+        centres = fit.sums / (fit.counts[:, None] + 1 / fit.between)
         return DiscriminantRefinement(
             fit.columns,
             fit.centre,
             fit.axes,
             curvatures=to_own + to_all / (1 + fit.between),
-            loadings=-2 * to_own * centres,
-            offsets=intercept + to_own * np.square(centres).sum(axis=1) + by_count * np.log1p(log.counts),
-            seen=(log.counts > 0) & (to_own < 0),  # a rise with distance would have no end
+            places=fit.places,
+            loadings=(-2 * to_own * centres).astype(np.float32),
+            offsets=level + to_own * np.square(centres).sum(axis=1) + by_count * np.log1p(fit.counts),
             power=power,
             least=least,
             floor=floor,
-            most=float(intercept + (terms @ slopes).max()),
+            most=float(level + (terms @ slopes).max()),
         )
 
 
@@ -112,25 +118,16 @@ class _Analysis:
         from scipy.linalg import eigh
 
         self.columns = densest(log.features, MAX_FEATURES)
+        self.places = np.cumsum(log.counts > 0, dtype=np.int32) * (log.counts > 0)
+        self.counts = np.bincount(self.places[log.items])
         X = dense(log.features[:, self.columns])[log.rows]
         self.centre = X.mean(axis=0)
         X -= self.centre
-        sums, total = indicators(log.items, log.n_items, float).T @ X, X.T @ X
-        within = total - sums.T @ (sums / np.maximum(log.counts, 1)[:, None])
-        freedom, ridge = max(len(X) - np.count_nonzero(log.counts), 1), 0.01 * np.eye(len(total))
+        sums, total = indicators(self.places[log.items], len(self.counts), float).T @ X, X.T @ X
+        within = total - sums.T @ (sums / np.maximum(self.counts, 1)[:, None])
+        freedom, ridge = max(len(X) - np.count_nonzero(self.counts), 1), 0.01 * np.eye(len(total))
         ratios, self.axes = eigh(total / len(X) + ridge, within / freedom + ridge)
         self.between, self.points, self.sums = np.maximum(ratios - 1, 1e-6), X @ self.axes, sums @ self.axes
-
-
-def _poisson(terms: Floats, ratios: Floats, weights: Floats) -> tuple[float, Floats]:
-    from sklearn.linear_model import PoissonRegressor
-
-    if not ratios @ weights > 0:
-        return 0, np.zeros(terms.shape[1])
-    means, spreads = terms.mean(axis=0), terms.std(axis=0) + 1e-9
-    model = PoissonRegressor(alpha=10 / len(terms), solver="newton-cholesky")
-    slopes = model.fit((terms - means) / spreads, ratios, weights).coef_ / spreads
-    return model.intercept_ - means @ slopes, slopes
 
 
 def _sample(log: Log) -> Ints:

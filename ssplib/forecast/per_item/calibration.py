@@ -12,16 +12,17 @@ from oracles.arrays import Floats
 from ..folds import Folds
 from ..item_means import empirical_bayes
 from .cells import Block, over_cells
-from .links import Link, bent
+from .links import MIN_ROWS_FOR_RATIOS, Link, bent
+from .problem import Problem
 
 BEND_PENALTIES = (1e-6, 100, 100, 300)
 
 
 def calibrate(
-    link: Link, blocks: list[Block], scores: Sequence[Floats], all_folds: Folds
+    link: Link, blocks: list[Block], scores: Sequence[Floats], problem: Problem
 ) -> tuple[list[Link], Floats]:
     """From each block's held-out scores, the link for each fit and the held-out forecast over the cells."""
-    n_fits, shapes = len(all_folds) + 1, []
+    all_folds, n_fits, shapes = problem.folds, problem.n_fits, []
     if link.name in ("identity", "logit"):
         curves = (
             (block.items, link.curve(each, block.items)) for block, each in zip(blocks, scores, strict=True)
@@ -33,7 +34,8 @@ def calibrate(
     bends = np.zeros((n_fits, 5, len(link.gain)), np.float32) if link.name == "bent" else None
     for block, block_scores in zip(blocks, scores, strict=True):
         folds, weights = all_folds.among(block.rows), 1 if block.weights is None else block.weights[:, None]
-        if bends is not None:
+        # A few scores span almost nothing, and a cubic across them would be wild.
+        if bends is not None and len(block.rows) >= MIN_ROWS_FOR_RATIOS:
             bends[..., block.items] = _bends(
                 block_scores, link.targets(block.values, block.items), weights, folds
             )
@@ -48,7 +50,7 @@ def calibrate(
                 np.array([term[fold].sum(axis=0) for fold in folds.slices])
             )
             term *= ratios
-    gains = link.gain * np.array([_shrunk(*moments[:, fit]) for fit in range(n_fits)])
+    gains = link.gain * np.array([_shrunk(moments[:, fit], problem.prior_readings) for fit in range(n_fits)])
     for block, shape in zip(blocks, shapes, strict=True):
         for gain, fold in zip(gains, all_folds.among(block.rows).slices, strict=False):
             shape[fold] *= gain[block.items]
@@ -58,8 +60,9 @@ def calibrate(
     return links, over_cells(shapes)
 
 
-def _shrunk(mass: Floats, sums: Floats, squares: Floats) -> Floats:
+def _shrunk(moments: Floats, least_penalty: float) -> Floats:
     """Each item's mean ratio, drawn to the others', so that one incident does not mark an item for good."""
+    mass, sums, squares = moments
     seen, means = sums > 0, sums / np.maximum(mass, 1e-300)
     if not seen.any():
         return 1.0 * (mass == 0)
@@ -67,6 +70,7 @@ def _shrunk(mass: Floats, sums: Floats, squares: Floats) -> Floats:
         means[seen], mass[seen], (squares - sums * means).sum() / mass[seen].sum(), 1e-5
     )
     penalties = penalty * ((squares - sums * means > 1e-9 * squares) | (mass == 0))  # a constant stays exact
+    penalties = np.maximum(penalties, least_penalty)
     return np.where(seen | (mass == 0), (sums + penalties * centre) / (mass + penalties), 0)
 
 

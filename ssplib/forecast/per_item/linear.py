@@ -49,7 +49,7 @@ class Linear:
             if local_slopes is not None:
                 local_slopes[:, block.items] = solution.local_slopes
             scores.append(system.held_out(solution))
-        links, held_out = calibrate(link, blocks, scores, problem.folds)
+        links, held_out = calibrate(link, blocks, scores, problem)
         if self.choose:
             pieces = iter(np.split(held_out, np.cumsum([len(block.rows) for block in blocks])))
             held_out = over_cells(

@@ -61,9 +61,13 @@ class Link:
             link = cls(name, origin, (np.nanmax(spread + np.abs(mean - origin)) or 1) * ones, bounds)
         else:
             link = cls(name, 0 * ones, np.where(origin > 0, origin, 1), bounds)
-        # A forecast stays near an item's readings, however few, and positive if they were.
-        low, high = np.nan_to_num(low, nan=np.nanmin(low)), np.nan_to_num(high, nan=np.nanmax(high))
-        margin = 1.5 * (high - low) + 3 * cells.scale / np.sqrt(np.maximum(cells.counts, 1))
+        # A forecast stays near an edge's readings, however few, and positive if they were. Actions share a
+        # range: one that was bought the only time that it was shown may well earn nothing the next.
+        is_shared = np.isnan(low) | (log.schema.network is None)
+        low, high = np.where(is_shared, np.nanmin(low), low), np.where(is_shared, np.nanmax(high), high)
+        # A short edge varies less than a typical one, however much its few readings leave open.
+        scale = np.where(low > 0, np.minimum(cells.scale, high), cells.scale)
+        margin = 1.5 * (high - low) + 3 * scale / np.sqrt(np.maximum(cells.counts, 1))
         floor = np.where(low > 0, low / 2, -np.inf if name == "identity" else 0.005 * link.gain)
         ends = np.array([np.maximum(low - margin, floor), high + margin])
         bounds[:] = np.sort(link.targets(ends, np.arange(cells.n_items)), axis=0)

@@ -17,7 +17,8 @@ from .ridge import RidgeSystem
 
 MAX_CELLS = 60_000
 FLAT = 1e-6
-POPULARITY_PENALTY, CONTEXT_PENALTY, EXPOSURE_PENALTY = 0.3, 1.0, 10.0
+# An item's popularity must not stand in for its own effect, or one lucky reading would decide for a new one.
+POPULARITY_PENALTY, CONTEXT_PENALTY, EXPOSURE_PENALTY = 50.0, 1.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def pool(components: Floats, cells: Cells, link: Link, folds: Folds, seed: int |
         np.float32
     )
     penalties = np.r_[FLAT, np.full(shape[1] - 1, CONTEXT_PENALTY), POPULARITY_PENALTY, EXPOSURE_PENALTY]
-    penalties *= 1 if is_logit else 2
+    if not is_logit:  # a reading tells more than a click
+        penalties *= np.r_[np.full(shape[1], 2), 10, 2]
     system = RidgeSystem(
         design, None, penalties, np.zeros((1, len(penalties), 1)), folds.among(rows), weights
     )

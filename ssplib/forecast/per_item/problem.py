@@ -39,6 +39,11 @@ class Problem:
         """One fit without each fold, and one with every row."""
         return len(self.folds) + 1
 
+    @property
+    def prior_readings(self) -> int:
+        """The least that the other items count for. Edges differ in scale, so they may count for nothing."""
+        return 30 if self.log.schema.network is None and self.cells.is_thin else 0
+
     def with_inputs(self, inputs: Inputs) -> Problem:
         return replace(self, inputs=inputs, _expansions={})
 

@@ -60,11 +60,12 @@ class ForwardSelection:
                     chosen, fitted = self._second_round(
                         np.ascontiguousarray(components[:, rows]), targets[rows], roots[rows], chosen
                     )
+                fitted *= min(len(block.rows) / max(problem.prior_readings, 1), 1)
                 factors[fit, block.items], slopes[fit, block.items] = chosen, fitted
                 terms, matrix = self._collect(chosen, fitted)
                 block_scores[fold] = terms.values(components[:, fold]).T @ matrix
             scores.append(block_scores)
-        links, held_out = calibrate(link, cells.blocks, scores, problem.folds)
+        links, held_out = calibrate(link, cells.blocks, scores, problem)
 
         def model(fit: int) -> ItemModel:
             intercepts = np.zeros(cells.n_items, np.float32)
