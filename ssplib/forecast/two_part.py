@@ -67,7 +67,8 @@ def cross_fit_parts(forecaster: Forecaster, log: Log, folds: Sequence[slice]) ->
     """A forecast without each fold, and then one from every row. Held-out pairs settle how the parts join."""
     chances = CrossFit.of(forecaster, replace(log, values=1.0 * (log.values > 0)), folds)
     sales = log.keeping("observed", log.values > 0)
-    sales = replace(sales, values=np.log(sales.values), exposures=None)[rows := np.unique(sales.rows)]
+    unit = float(np.exp(np.log(sales.values).mean()))  # so that the currency changes nothing
+    sales = replace(sales, values=np.log(sales.values / unit), exposures=None)[rows := np.unique(sales.rows)]
     among = Folds(folds).among(rows).slices
     is_in_each_fold = all(fold.start < fold.stop for fold in among)
     amounts = replace(
@@ -77,9 +78,9 @@ def cross_fit_parts(forecaster: Forecaster, log: Log, folds: Sequence[slice]) ->
     pairs = spaced_rows(len(log.items), MAX_PAIRS)
     held_out = [part.held_out_pairs(log.rows[pairs], log.items[pairs]) for part in (chances, amounts)]
     terms, weights = np.column_stack([_logs(held_out[0]), held_out[1]]), log.relative_weights[pairs]
-    level, slopes = log_factor(terms, log.appeals[pairs], np.exp(terms.sum(axis=1)), weights, *BOUNDS)
+    level, slopes = log_factor(terms, log.appeals[pairs] / unit, np.exp(terms.sum(axis=1)), weights, *BOUNDS)
     parts = zip([*chances.without, chances.whole], [*amounts.without, amounts.whole], strict=True)
-    return [TwoPart(*each, 1 + slopes, float(np.exp(level))) for each in parts]
+    return [TwoPart(*each, 1 + slopes, unit * float(np.exp(level))) for each in parts]
 
 
 def _logs(chances: Floats) -> Floats:

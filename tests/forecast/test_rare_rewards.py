@@ -59,3 +59,11 @@ def test_single_readings_are_not_taken_for_exact():
     readings = np.random.default_rng(0).normal(size=200)
     levels = ItemMeans().fit(make(np.empty((200, 0)), np.where(np.eye(200), readings, np.nan))).levels
     assert levels.std() < 0.5
+
+
+def test_the_currency_changes_nothing():
+    rng = np.random.default_rng(0)
+    X, prices = rng.normal(size=(1500, 2)), rng.lognormal(2, 0.5, (1500, 5)) * np.arange(1, 6)
+    revenue = shown_only(rng, (rng.random(prices.shape) < 0.2 + 0.1 * np.tanh(X[:, :1])) * prices)
+    dollars, cents = (later_forecast(make(X, revenue * unit), 1400) for unit in (1, 100))
+    assert cents == pytest.approx(100 * dollars, rel=1e-3)
