@@ -1,6 +1,7 @@
-"""Names that differ only in letter case, as when two exports are joined or people type them."""
+"""Respelling a column of names, and merging those that differ only in letter case."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,12 @@ INNER_CAPITAL = re.compile(r"[a-z][A-Z]")
 FEWEST_CODES, CODE_SHARE = 20, 0.1
 
 
+def renamed(labels: Labels, names: Sequence[Any]) -> Labels:
+    """The same column with a new name, or None, for each of its own. Those that become equal merge."""
+    merged = Labels.of([*names, None])
+    return Labels(merged.codes[labels.codes], merged.names)
+
+
 def one_spelling(labels: Labels) -> Labels:
     """A column with each name in its commonest letter case; the very same one if nothing changes."""
     names = labels.names.known
@@ -21,8 +28,7 @@ def one_spelling(labels: Labels) -> Labels:
     counts, usual = np.bincount(labels.codes + 1, minlength=len(names) + 1)[1:].tolist(), dict[Any, Any]()
     for code in sorted(range(len(names)), key=lambda code: (counts[code], str(names[code]))):
         usual[keys[code]] = names[code]
-    merged = Labels.of([*map(usual.__getitem__, keys), None])
-    return Labels(merged.codes[labels.codes], merged.names)
+    return renamed(labels, [usual[key] for key in keys])
 
 
 def _are_codes(names: tuple[Any, ...]) -> bool:

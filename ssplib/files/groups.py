@@ -111,12 +111,6 @@ def labels_of_numbers(values: Array) -> Labels:
     return Labels(codes.astype(np.int32), Names(distinct.tolist()))
 
 
-def renamed(labels: Labels, names: Sequence[Any]) -> Labels:
-    """The same column with a new name, or None, for each of its own. Those that become equal merge."""
-    merged = Labels.of([*names, None])
-    return Labels(merged.codes[labels.codes], merged.names)
-
-
 def distinct_pairs(rows: Ints, items: Ints, n_rows: int) -> Pairs | None:
     """Pairs from entries in any order, or None if there are none."""
     if not len(rows):

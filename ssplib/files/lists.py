@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..data import Labels, Pairs
+from ..data.spellings import renamed
 from ..names import Names, label
-from .groups import renamed
 
 SEPARATORS = ";|,\n"
 SPACED_MARK = re.compile(r"\s+[^\w\s*]+\s+")  # as in `a > b`

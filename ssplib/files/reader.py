@@ -11,10 +11,10 @@ import numpy as np
 from oracles.arrays import Floats, Ints, Mask
 
 from ..data import Columns, Labels, Schema
-from ..data.spellings import one_spelling
+from ..data.spellings import one_spelling, renamed
 from ..errors import InputError, listing, note
 from .clocks import Stamps, checked_zone
-from .groups import Values, renamed
+from .groups import Values
 from .header import Header, Settings
 from .kinds import MISSING, NOT_CONTEXT
 

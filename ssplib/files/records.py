@@ -20,13 +20,14 @@ import numpy as np
 from oracles.arrays import Floats
 
 from ..data import Labels
+from ..data.spellings import renamed
 from ..errors import InputError
 from ..limits import MAX_COLUMNS, MAX_ROWS, check_limit
 from ..names import label
 from .clocks import EPOCH, Stamps, numbered_dates
 from .contents import is_path
 from .frames import Cells, dict_cells, frame_cells, is_frame, record_cells
-from .groups import labels_of_numbers, renamed
+from .groups import labels_of_numbers
 from .header import Settings, loose
 from .kinds import kind_of_numbers
 from .reader import Reader

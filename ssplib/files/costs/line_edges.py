@@ -15,12 +15,13 @@ import numpy as np
 from oracles.arrays import Ints, Mask
 
 from ...data import Labels, Pairs
+from ...data.spellings import renamed
 from ...errors import InputError
 from ...graphs.finder import EDGE_IDS, SHORTEST, finder, split_edge
 from ...graphs.network import Network
 from ...names import Names
 from ..edge_names import HEADS, TAILS, graph_of, node_places, refuse_case_twins
-from ..groups import Groups, renamed
+from ..groups import Groups
 from ..lists import read_lists
 from ..reader import Reader
 

@@ -9,9 +9,10 @@ import polars as pl
 from oracles.arrays import Floats, Ints
 
 from ...data import Labels
+from ...data.spellings import renamed
 from ...names import Names, label
 from ..clocks import Stamps, numbered_dates
-from ..groups import labels_of_numbers, renamed
+from ..groups import labels_of_numbers
 from ..header import Settings
 from ..reader import Reader
 from .dates import clock_hours, looks_like_dates, read_dates
